@@ -1,0 +1,22 @@
+# Each library is used as headers only, so that none of its symbols can leave ours. It comes from the system (or
+# CMAKE_PREFIX_PATH), and otherwise from a pinned release.
+include(FetchContent)
+
+function(oploader_header_library name header repository tag folder)
+  find_path(${name}_INCLUDE_DIR ${header})
+  set(found ${${name}_INCLUDE_DIR})
+  if(NOT found)
+    message(STATUS "${header} is not installed; fetching ${repository} ${tag}")
+    FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
+                         SOURCE_SUBDIR headers-only)
+    FetchContent_MakeAvailable(${name})
+    set(found ${${name}_SOURCE_DIR}/${folder})
+  endif()
+  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(deps::${name} INTERFACE ${found})
+endfunction()
+
+oploader_header_library(json nlohmann/json.hpp nlohmann/json v3.11.3 single_include)
+oploader_header_library(xxhash xxhash.h Cyan4973/xxHash v0.8.2 .)
+oploader_header_library(spdlog spdlog/spdlog.h gabime/spdlog v1.14.1 include)
+oploader_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.4.2 include)

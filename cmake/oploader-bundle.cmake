@@ -1,0 +1,30 @@
+# oploader_add_bundle(<name> OPSET <manifest or folder> [TARGETS <target>...] [RECORD <file>] [COMMIT <id>]
+#                     [OUTPUT <folder>] [DESTINATION <folder>] [SKIP_UNAVAILABLE])
+#
+# Adds a target that warms the bundle OUTPUT (by default <name> in the current binary folder) at every build, which
+# compiles only what changed. DESTINATION installs it.
+function(oploader_add_bundle name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SKIP_UNAVAILABLE" "OPSET;RECORD;COMMIT;OUTPUT;DESTINATION" "TARGETS")
+  if(NOT arg_OPSET OR arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "oploader_add_bundle(${name}) needs OPSET, and does not take: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(NOT arg_OUTPUT)
+    set(arg_OUTPUT ${name})
+  endif()
+  cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  list(TRANSFORM arg_TARGETS PREPEND --target= OUTPUT_VARIABLE options)
+  if(arg_RECORD)
+    list(APPEND options --from ${arg_RECORD})
+  endif()
+  if(arg_COMMIT)
+    list(APPEND options --commit ${arg_COMMIT})
+  endif()
+  if(arg_SKIP_UNAVAILABLE)
+    list(APPEND options --skip-unavailable)
+  endif()
+  add_custom_target(${name} ALL COMMAND oploader::cli warm ${arg_OPSET} --bundle ${arg_OUTPUT} ${options}
+                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} USES_TERMINAL VERBATIM)
+  if(arg_DESTINATION)
+    install(DIRECTORY ${arg_OUTPUT}/ DESTINATION ${arg_DESTINATION})
+  endif()
+endfunction()

@@ -1,0 +1,2 @@
+include(${CMAKE_CURRENT_LIST_DIR}/oploader-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/oploader-bundle.cmake)

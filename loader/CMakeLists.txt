@@ -1,0 +1,29 @@
+# What the plugins and the command share with the host. Each links only the files that it uses.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(opl_support STATIC ${support_sources})
+target_include_directories(opl_support PUBLIC .)
+target_link_libraries(opl_support PUBLIC opl_options deps::json Threads::Threads ${CMAKE_DL_LIBS}
+                                  PRIVATE deps::xxhash deps::spdlog)
+
+file(GLOB host_sources CONFIGURE_DEPENDS manifest/*.cpp plugin/*.cpp variant/*.cpp store/*.cpp build/*.cpp
+     dispatch/*.cpp tasks/*.cpp verify/*.cpp)
+list(FILTER host_sources EXCLUDE REGEX worker_main)
+add_library(opl_host STATIC ${host_sources})
+target_link_libraries(opl_host PUBLIC opl_support)
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(oploader SHARED ${api_sources})
+add_library(oploader::oploader ALIAS oploader)
+target_link_libraries(oploader PRIVATE opl_host)
+target_include_directories(oploader PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:include>)
+# Threads keep plans and errors in it, so it must outlive them.
+target_link_options(oploader PRIVATE LINKER:-z,nodelete)
+oploader_export_only(oploader "opl_*")
+oploader_ship(oploader lib EXPORT oploader)
+install(DIRECTORY include/ DESTINATION include)
+
+add_executable(oploader-worker build/worker_main.cpp)
+target_link_libraries(oploader-worker PRIVATE opl_host)
+oploader_ship(oploader-worker lib/oploader)
+add_dependencies(oploader oploader-worker)

@@ -1,0 +1,27 @@
+#include "api/boundary.h"
+
+#include <cstdlib>
+#include <new>
+
+namespace opl {
+namespace {
+
+thread_local std::string last_error;
+
+}  // namespace
+
+void set_last_error(std::string_view subject, const char* message) {
+  last_error = subject.empty() ? message : cat(subject, ": ", message);
+}
+
+char* copy_text(const std::string& text) {
+  char* copy = strdup(text.c_str());
+  if (!copy) throw std::bad_alloc();
+  return copy;
+}
+
+}  // namespace opl
+
+const char* opl_version() { return OPL_VERSION; }
+const char* opl_last_error() { return opl::last_error.c_str(); }
+void opl_free(char* text) { std::free(text); }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstring>
+
+#include "dispatch/op_set.h"
+
+namespace opl {
+
+void set_last_error(std::string_view subject, const char* message);
+
+// Runs the body of a C function. `subject` starts the message of any failure.
+template <class Work>
+OplStatus at_boundary(std::string_view subject, Work&& work) {
+  return catch_status(work, [&](const char* message) { set_last_error(subject, message); });
+}
+
+template <class Pointer>
+Pointer* required(Pointer* pointer, const char* name) {
+  if (!pointer) fail(OPL_ARGUMENT_ERROR, name, " is NULL");
+  return pointer;
+}
+
+inline OpSet* from_handle(OplOpSet* set) { return reinterpret_cast<OpSet*>(set); }
+inline const OpSet* from_handle(const OplOpSet* set) { return reinterpret_cast<const OpSet*>(set); }
+inline const LiveOp* from_handle(const OplOp* op) { return reinterpret_cast<const LiveOp*>(op); }
+
+inline const OplCaller& checked_caller(const OplCaller* caller) {
+  static constexpr OplCaller kNone{};
+  if (caller && caller->size < sizeof(OplCaller)) fail(OPL_ARGUMENT_ERROR, "the caller's size is not set to sizeof(OplCaller)");
+  return caller ? *caller : kNone;
+}
+
+// For the caller to opl_free().
+char* copy_text(const std::string& text);
+
+}  // namespace opl

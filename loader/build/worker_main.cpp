@@ -1,0 +1,84 @@
+// Runs one compile. A compiler library may crash, exit, take global locks or start a driver; here that harms no one.
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "build/worker_protocol.h"
+#include "plugin/plugin.h"
+
+namespace opl {
+namespace {
+
+// If the host dies, nobody else is left to stop the compiler and remove the folder.
+void clean_up_after_host(const fs::path& folder) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  std::thread([=] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    const bool leads_group = getpgrp() == getpid();
+    if (leads_group) kill(0, SIGTERM);
+    std::error_code error;
+    for (int tries = 0; tries < 3 && fs::exists(folder, error); ++tries) fs::remove_all(folder, error);
+    kill(leads_group ? 0 : getpid(), SIGKILL);
+  }).detach();
+}
+
+void close_inherited_files() {
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    if (const int64_t descriptor = parse_integer(name).value_or(0); descriptor > STDERR_FILENO) close(static_cast<int>(descriptor));
+  }
+}
+
+OplStatus compile(const Plugin& plugin, const Reply& request, Reply& reply) {
+  const Strings texts[] = {request.all("include_dir"), request.all("define"), request.all("flag")};
+  const std::vector<const char*> lists[] = {c_list(texts[0]), c_list(texts[1]), c_list(texts[2])};
+  const std::string kind = request.get("kind");
+  const std::string target = request.get("target");
+  const std::string locator = request.get("locator");
+  const std::string key = request.get("key");
+  const std::string source = request.get("source");
+  const std::string entry = request.get("entry");
+  return plugin.compile({sizeof(OplBuild), kind.c_str(), target.c_str(), request.get("exact") == "1" ? 1 : 0, locator.c_str(),
+                         key.c_str(), source.c_str(), entry.c_str(), lists[0].data(), lists[1].data(), lists[2].data()},
+                        reply);
+}
+
+void work(const Strings& words) {
+  if (words.size() < 3 || !fs::path(words[2]).filename().native().starts_with("oploader-")) {
+    fail(OPL_ARGUMENT_ERROR, "this program is run by the oploader library, not by hand");
+  }
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  close_inherited_files();
+  clean_up_after_host(words[2]);
+  fs::current_path(words[2]);
+  Reply request;
+  for (size_t i = 3; i < words.size(); ++i) {
+    const size_t equals = words[i].find('=');
+    request.fields.emplace_back(words[i].substr(0, equals), words[i].substr(equals + 1));
+  }
+  Reply reply;
+  const OplStatus status = compile(Plugin(words[1]), request, reply);
+  for (const auto& [field, value] : reply.fields) write_file(fs::path(kReplyFolder) / field, value);
+  write_file(fs::path(kReplyFolder) / kStatusField, cat(int{status}));
+}
+
+}  // namespace
+}  // namespace opl
+
+int main(int argc, char** argv) {
+  const OplStatus status = opl::catch_status([&] { opl::work({argv, argv + argc}); },
+                                             [](const char* message) { std::fprintf(stderr, "%s\n", message); });
+  // A compiler library's destructors take milliseconds and do nothing that matters.
+  _exit(status);
+}

@@ -1,0 +1,97 @@
+#include "manifest/params_parser.h"
+
+#include "manifest/declaration.h"
+#include "manifest/expression_parser.h"
+#include "support/error.h"
+#include "support/json.h"
+
+namespace opl {
+namespace {
+
+using Form = Param::Form;
+
+// The form of a param that is one name and not an integer.
+std::optional<Form> named_form(const std::string& name, const Step& step, const Scope& scope) {
+  if (name == "null") return Form::Null;
+  if (name == "stream") return Form::Stream;
+  if (name == "allocator") return Form::Allocator;
+  const int argument = scope.find_argument(name);
+  if (name == "begin" || name == "end") {
+    const bool declared = argument >= 0 || scope.find_slot(name) >= 0;
+    if (step.split && declared) fail(OPL_MANIFEST_ERROR, "with split, '", name, "' is reserved; rename the op's own");
+    if (!step.split && !declared) fail(OPL_MANIFEST_ERROR, "'", name, "' needs a split");
+    if (step.split) return name == "begin" ? Form::Begin : Form::End;
+  }
+  if (argument < 0) return std::nullopt;
+  if (scope.op().arguments[argument].is_tensor()) return Form::Tensor;
+  if (scope.op().arguments[argument].form == Argument::Form::Real) return Form::Real;
+  return std::nullopt;
+}
+
+Param parse_param(const Json& value, const Step& step, Scope& scope) {
+  Param param;
+  param.text = value.is_null() ? "null" : expression_text(value);
+  Tokens tokens(param.text);
+  Tokens ahead = tokens;
+  const std::string first(ahead.take());
+  const bool alone = ahead.peek().empty() || ahead.peek() == ":";
+  if (first == "cast" && ahead.accept("(")) {
+    param.form = Form::Tensor;
+    param.cast = true;
+    param.argument = scope.tensor(ahead.name());
+    ahead.expect(")");
+    tokens = ahead;
+  } else if (const std::optional<Form> form = alone ? named_form(first, step, scope) : std::nullopt) {
+    param.form = *form;
+    param.argument = scope.find_argument(first);
+    tokens = ahead;
+  } else {
+    param.expression = parse_expression(tokens, scope, ExpressionUse::Param);
+  }
+  if (tokens.accept(":")) param.stated = parse_dtype(tokens.name());
+  tokens.expect_end();
+  return param;
+}
+
+void check_split(const Step& step) {
+  const auto count = [&](Form form) {
+    return std::count_if(step.params.begin(), step.params.end(), [&](const Param& param) { return param.form == form; });
+  };
+  if (count(Form::Begin) != 1 || count(Form::End) != 1) {
+    fail(OPL_MANIFEST_ERROR, "with split, they must have 'begin' and 'end' once each");
+  }
+  if (count(Form::Allocator) != 0) fail(OPL_MANIFEST_ERROR, "a split's threads cannot use 'allocator'; declare scratch");
+}
+
+void find_taken_strides(Step& step, const Op& op) {
+  SlotSet read;
+  for (const Param& param : step.params) read |= slots_read(param.expression, op.slots);
+  for (const Param& param : step.params) {
+    if (param.form != Form::Tensor) continue;
+    TakenStrides taken{param.argument, 0, false};
+    int level_slots = 0;
+    for (size_t i = 0; i < op.slots.size(); ++i) {
+      const Slot& slot = op.slots[i];
+      if (!read[i] || slot.argument != param.argument) continue;
+      if (slot.kind == Slot::Kind::Stride) taken.dimensions |= 1U << slot.dimension;
+      if (slot.kind == Slot::Kind::OuterStride || slot.kind == Slot::Kind::InnerRows) ++level_slots;
+    }
+    taken.two_levels = level_slots == 2;
+    step.strides.push_back(taken);
+  }
+  for (size_t i = 0; i < op.slots.size(); ++i) {
+    if (read[i] && op.slots[i].kind == Slot::Kind::Same) step.same_strides.push_back(static_cast<int>(i));
+  }
+}
+
+}  // namespace
+
+void parse_params(const Json& list, Step& step, Scope& scope) {
+  if (!list.is_array()) fail(OPL_MANIFEST_ERROR, "expected a list, not ", list.type_name());
+  if (list.size() > kMostParams) fail(OPL_MANIFEST_ERROR, "more than the limit of ", kMostParams);
+  for (const Json& value : list) step.params.push_back(parse_param(value, step, scope));
+  if (step.split) check_split(step);
+  find_taken_strides(step, scope.op());
+}
+
+}  // namespace opl

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "manifest/scope.h"
+
+namespace opl {
+
+// Fills the step's params and, from them, the strides that it takes. Its `split` must be parsed first.
+void parse_params(const nlohmann::json& list, Step& step, Scope& scope);
+
+}  // namespace opl

@@ -1,0 +1,71 @@
+#include "store/artifact.h"
+
+#include <cstring>
+
+#include "store/variant_json.h"
+#include "support/hash.h"
+
+namespace opl {
+namespace {
+
+constexpr std::string_view kMagic = "oploader artifact ";
+constexpr int kVersion = 1;
+
+std::string_view take_line(std::string_view& bytes) {
+  const size_t end = bytes.find('\n');
+  if (end == std::string_view::npos) fail(OPL_SYSTEM_ERROR, "damaged: it is cut short");
+  const std::string_view line = bytes.substr(0, end);
+  bytes.remove_prefix(end + 1);
+  return line;
+}
+
+}  // namespace
+
+Inputs Artifact::inputs() const { return parse_json(inputs_text, OPL_SYSTEM_ERROR).get<Inputs>(); }
+
+void Artifact::set_inputs(const Inputs& inputs) { inputs_text = json_text(inputs); }
+
+std::string Artifact::encode() const {
+  Json header = variant_json(variant);
+  header.update({{"key", key}, {"target", target}, {"toolchain", toolchain}, {"compiler", compiler}, {"jit_for", jit_for},
+                 {"label", label}, {"metadata", metadata}, {"oploader", OPL_VERSION}});
+  if (signature) {
+    header["signature"] = Json::array();
+    for (const OplParamType& type : *signature) header["signature"].push_back({type.code, type.flags, type.bytes});
+  }
+  const std::string body = cat(json_text(header), '\n', inputs_text, '\n', code);
+  return cat(kMagic, kVersion, '\n', digest(body), '\n', body);
+}
+
+Artifact Artifact::decode(std::string_view bytes) {
+  if (!bytes.starts_with(kMagic)) fail(OPL_SYSTEM_ERROR, bytes.empty() ? "damaged: it is empty" : "damaged: it does not start like an artifact");
+  const int64_t version = parse_integer(take_line(bytes).substr(kMagic.size())).value_or(0);
+  if (version < kVersion) fail(OPL_SYSTEM_ERROR, "damaged: it has no format version");
+  if (version > kVersion) fail(OPL_SYSTEM_ERROR, "in format ", version, ", which needs a newer oploader than " OPL_VERSION);
+  if (const std::string_view checksum = take_line(bytes); checksum != digest(bytes)) {
+    fail(OPL_SYSTEM_ERROR, "damaged: its checksum does not match");
+  }
+  const Json header = parse_json(take_line(bytes), OPL_SYSTEM_ERROR);
+  Artifact artifact;
+  artifact.inputs_text = take_line(bytes);
+  artifact.code = bytes;
+  try {
+    artifact.variant = variant_from_json(header);
+    header.at("key").get_to(artifact.key);
+    header.at("target").get_to(artifact.target);
+    header.at("toolchain").get_to(artifact.toolchain);
+    header.at("compiler").get_to(artifact.compiler);
+    header.at("jit_for").get_to(artifact.jit_for);
+    header.at("label").get_to(artifact.label);
+    header.at("metadata").get_to(artifact.metadata);
+    if (header.contains("signature")) {
+      artifact.signature.emplace();
+      for (const Json& type : header["signature"]) artifact.signature->push_back({type.at(0), type.at(1), type.at(2)});
+    }
+  } catch (const Json::exception& error) {
+    fail(OPL_SYSTEM_ERROR, "damaged: ", error.what());
+  }
+  return artifact;
+}
+
+}  // namespace opl

@@ -1,0 +1,58 @@
+#include "store/bundle.h"
+
+#include "support/json.h"
+
+namespace opl {
+namespace {
+
+constexpr int kVersion = 1;
+
+}  // namespace
+
+BundleIndex Bundle::read_index() const {
+  if (!is_folder(shelf_.folder())) fail(OPL_SYSTEM_ERROR, "there is no folder ", shelf_.folder());
+  if (!is_file(index_path())) fail(OPL_SYSTEM_ERROR, shelf_.folder(), " has no bundle.json: it is not a bundle, or not a finished one");
+  return in_context(index_path().native(), [&] {
+    const Json root = parse_json(read_file(index_path()), OPL_SYSTEM_ERROR);
+    try {
+      if (const int64_t version = root.at("format"); version != kVersion) {
+        fail(OPL_SYSTEM_ERROR, "it is in format ", version, ", which needs a newer oploader than " OPL_VERSION);
+      }
+      BundleIndex index;
+      root.at("oploader").get_to(index.oploader);
+      root.at("targets").get_to(index.targets);
+      root.at("toolchains").get_to(index.toolchains);
+      root.at("commits").get_to(index.commits);
+      root.at("sources").get_to(index.sources);
+      root.at("artifacts").get_to(index.artifacts);
+      return index;
+    } catch (const Json::exception& error) {
+      fail(OPL_SYSTEM_ERROR, "it is damaged: ", error.what());
+    }
+  });
+}
+
+BundleIndex Bundle::read_index_if_any() const { return is_file(index_path()) ? read_index() : BundleIndex{}; }
+
+void Bundle::write_index(BundleIndex index) const {
+  index.targets.clear();
+  index.toolchains.clear();
+  index.artifacts.clear();
+  std::set<std::string> described;
+  for (const EntryName& name : shelf_.all()) {
+    index.targets.insert(name.target);
+    index.artifacts.insert(name.path());
+    try {
+      if (!described.contains(name.toolchain)) index.toolchains.insert(shelf_.read(name).compiler);
+      described.insert(name.toolchain);
+    } catch (const Error&) {
+      continue;  // `bundle verify` reports it, since it is listed.
+    }
+  }
+  const Json root{{"format", kVersion},       {"oploader", OPL_VERSION},  {"targets", index.targets},    {"toolchains", index.toolchains},
+                  {"commits", index.commits}, {"sources", index.sources}, {"artifacts", index.artifacts}};
+  const std::string text = json_text(root, 1) + "\n";
+  if (try_read_file(index_path()) != text) publish_file(index_path(), text);
+}
+
+}  // namespace opl
