@@ -1,0 +1,76 @@
+#include "common/host_library.h"
+
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "support/elf.h"
+
+namespace opl::plugin {
+namespace {
+
+// dlopen() returns the old library for a path that it has seen, and descriptors are reused. Keeping each one open
+// would use them up, so the count of loads is written into the path in steps that lead nowhere.
+std::string fresh_path_to(const File& file) {
+  static std::atomic<uint64_t> loads{0};
+  std::string path = "/proc/self/fd";
+  for (uint64_t bits = ++loads; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "/." : "//.";
+  // Each plugin counts for itself, so the path also names this one.
+  for (auto bits = reinterpret_cast<uintptr_t>(&loads) >> 12; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "/." : "//.";
+  return cat(path, '/', file.descriptor());
+}
+
+Library load_from_memory(std::string_view bytes) {
+  const File file(memfd_create("oploader-kernel", MFD_CLOEXEC));
+  if (!file) fail(OPL_NOT_AVAILABLE, "memfd_create: ", system_message(errno));
+  file.write_all(bytes);
+  const std::string path = fresh_path_to(file);
+  try {
+    return Library(path);
+  } catch (const Error& error) {
+    fail(OPL_NOT_AVAILABLE, replace_all(error.what(), path, "the code"));
+  }
+}
+
+Library load_private_copy(std::string_view bytes) {
+  if (!is_whole_elf(bytes)) fail(OPL_NOT_AVAILABLE, "it is not a whole shared library");
+  std::string first_failure;
+  try {
+    return load_from_memory(bytes);
+  } catch (const Error& error) {
+    first_failure = error.what();
+  }
+  // Hardened hosts forbid running memory files, and some have no /proc.
+  for (const fs::path& parent : temporary_folders()) {
+    try {
+      const PrivateFolder folder({parent});
+      write_file(folder.path() / "kernel.so", bytes);
+      return Library(folder.path() / "kernel.so");
+    } catch (const Error& error) {
+      log(OPL_LOG_DEBUG, cat("cannot load code from ", parent, ": ", error.what()));
+    }
+  }
+  fail(OPL_NOT_AVAILABLE, first_failure);
+}
+
+}  // namespace
+
+HostLibrary::HostLibrary(const OplCode& code) : library_(load_private_copy({code.bytes, code.byte_count})) {
+  if (!std::string_view(code.metadata).starts_with("opl_entry")) {
+    fail(OPL_NOT_AVAILABLE, "host code cannot be given in `binaries`; give its source, and ship a bundle");
+  }
+  library_.get("opl_entry", entry_);
+}
+
+int HostLibrary::call(void** values) const {
+  try {
+    return entry_(values);
+  } catch (const std::exception& error) {
+    fail(OPL_DEVICE_ERROR, "the kernel threw an exception: ", error.what());
+  } catch (...) {
+    fail(OPL_DEVICE_ERROR, "the kernel threw an exception of an unknown type");
+  }
+}
+
+}  // namespace opl::plugin

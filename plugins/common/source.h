@@ -1,0 +1,27 @@
+// The text that is put around a user's source.
+#pragma once
+
+#include "common/backend.h"
+
+namespace opl::plugin {
+
+// A small float that the vendor has. The others are oploader's own.
+struct VendorType {
+  std::string_view dtype;   // "f16"
+  std::string_view type;    // "__half"
+  std::string_view header;  // "" if it is built in
+};
+
+// Defines the opl_ names of the dtypes. `int64` is the C++ type of the compiler's int64_t.
+std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build, bool all_own_types);
+
+// The defines, and the source by #include.
+std::string user_code(const Build& build);
+
+// "small_float.h", "signature.h" or "host_entry.h".
+std::string_view prelude_file(std::string_view name);
+
+// Refuses flags by which a compiler would read files that the key does not cover.
+void check_hermetic(const Strings& flags);
+
+}  // namespace opl::plugin

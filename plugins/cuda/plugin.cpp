@@ -1,0 +1,87 @@
+#include "cuda/compilers.h"
+#include "cuda/driver.h"
+#include "cuda/targets.h"
+#include "gpu/backend.h"
+
+namespace opl::plugin::cuda {
+namespace {
+
+constexpr int32_t kDeviceType = 2;
+constexpr int32_t kManagedDeviceType = 13;
+
+// NVML, unlike the driver, leaves the process free to fork. It lists every GPU, whatever CUDA_VISIBLE_DEVICES says.
+Strings targets_from_nvml() {
+  const Library nvml("libnvidia-ml.so.1");
+  int (*start)() = nullptr;
+  int (*stop)() = nullptr;
+  int (*get_count)(unsigned*) = nullptr;
+  int (*get_device)(unsigned, void**) = nullptr;
+  int (*get_capability)(void*, int*, int*) = nullptr;
+  nvml.get("nvmlInit_v2", start);
+  nvml.get("nvmlShutdown", stop);
+  nvml.get("nvmlDeviceGetCount_v2", get_count);
+  nvml.get("nvmlDeviceGetHandleByIndex_v2", get_device);
+  nvml.get("nvmlDeviceGetCudaComputeCapability", get_capability);
+  if (const int result = start(); result != 0) fail(OPL_NOT_AVAILABLE, "nvmlInit failed with code ", result);
+  unsigned count = 0;
+  get_count(&count);
+  Strings targets;
+  for (unsigned i = 0; i < count; ++i) {
+    void* device = nullptr;
+    int major = 0;
+    int minor = 0;
+    if (get_device(i, &device) == 0 && get_capability(device, &major, &minor) == 0) targets.push_back(Arch::of_device(major, minor).text());
+  }
+  stop();
+  return targets;
+}
+
+class CudaBackend final : public gpu::GpuBackend {
+ public:
+  Claim claim(int32_t device_type) override {
+    const bool ours = device_type == kDeviceType || device_type == kManagedDeviceType;
+    return ours ? Claim{OPL_CLAIM_YES, ""} : Claim{OPL_CLAIM_NO, "they are not in CUDA memory"};
+  }
+
+  Strings survey() override {
+    try {
+      return targets_from_nvml();
+    } catch (const Error& error) {
+      log(OPL_LOG_DEBUG, cat("asking the CUDA driver, as NVML cannot be used: ", error.what()));
+      return targets_from_driver();
+    }
+  }
+
+  TargetInfo target(const std::string& text) override { return check_target(text); }
+
+  int rank(std::string_view built, std::string_view device) override {
+    const std::optional<Arch> code = Arch::parse(built);
+    const std::optional<Arch> gpu = Arch::parse(device);
+    return code && gpu ? cuda::rank(*code, *gpu) : 0;
+  }
+
+  Toolchain toolchain(const std::string& kind, const std::string& /*target*/) override { return kind == "host" ? find_nvcc() : find_nvrtc(); }
+  Built compile(const Build& build) override { return build.kind == "host" ? compile_with_nvcc(build) : compile_with_nvrtc(build); }
+
+ private:
+  std::unique_ptr<gpu::Driver> start_driver() override { return cuda::start_driver(); }
+};
+
+constexpr const char* kOptions[] = {"nvrtc", "nvcc", nullptr};
+
+}  // namespace
+}  // namespace opl::plugin::cuda
+
+const OplPlugin* oploader_plugin() {
+  using namespace opl::plugin;
+  OplPlugin description{};
+  description.recipe_version = 1;
+  description.name = "cuda";
+  description.evidence = "hardware (H100)";
+  description.device_type = cuda::kDeviceType;
+  description.kinds = gpu::kKinds;
+  description.settings = gpu::kSettings;
+  description.options = cuda::kOptions;
+  static const OplPlugin* const table = export_backend(description, new cuda::CudaBackend);
+  return table;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "support/files.h"
+
+namespace opl::plugin::gpu {
+
+// Where a vendor's library may be, in the order of preference.
+struct LibrarySearch {
+  std::string prefix;     // of its file name: "libnvrtc"
+  Strings wheel_folders;  // relative to a folder of Python packages; one part may end in *
+  Strings root_variables;
+  Strings roots;  // the last part may end in *
+
+  // Copies that the process has loaded, then those of wheels, the variables' roots, LD_LIBRARY_PATH and the usual roots.
+  std::vector<fs::path> candidates() const;
+  // Just the file that the setting names, if it is set.
+  std::vector<fs::path> chosen_or_candidates(const char* setting) const;
+  // The roots of the variables and the usual ones that exist.
+  std::vector<fs::path> toolkit_roots() const;
+  // For a message.
+  std::string places() const;
+};
+
+// A vendor's compiler: as a setting names it, in bin/ of a toolkit, or on PATH.
+fs::path find_tool(const std::string& name, const LibrarySearch& search);
+
+}  // namespace opl::plugin::gpu
