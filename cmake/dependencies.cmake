@@ -20,3 +20,5 @@ oploader_header_library(json nlohmann/json.hpp nlohmann/json v3.11.3 single_incl
 oploader_header_library(xxhash xxhash.h Cyan4973/xxHash v0.8.2 .)
 oploader_header_library(spdlog spdlog/spdlog.h gabime/spdlog v1.14.1 include)
 oploader_header_library(cli11 CLI/CLI.hpp CLIUtils/CLI11 v2.4.2 include)
+# Distributions build spdlog against a separate fmt.
+target_compile_definitions(deps::spdlog INTERFACE FMT_HEADER_ONLY)

@@ -25,3 +25,10 @@ char* copy_text(const std::string& text) {
 const char* opl_version() { return OPL_VERSION; }
 const char* opl_last_error() { return opl::last_error.c_str(); }
 void opl_free(char* text) { std::free(text); }
+
+OplDType opl_dtype_named(const char* name) {
+  const std::optional<opl::DType> dtype = opl::find_dtype(name ? name : "");
+  return dtype ? dtype->dlpack() : OplDType{};
+}
+
+const char* opl_dtype_name(OplDType dtype) { return opl::DType::of(dtype).framework_name(); }

@@ -53,6 +53,13 @@ std::string DType::name() const {
   return cat("an unsupported dtype (DLPack code ", code(), ", ", bits(), " bits)");
 }
 
+const char* DType::framework_name() const {
+  for (const Named& named : kDTypes) {
+    if (named.dtype == *this) return named.framework_name.data();
+  }
+  return nullptr;
+}
+
 std::optional<DType> find_dtype(std::string_view name) {
   for (const Named& named : kDTypes) {
     for (const std::string_view spelling : {named.name, named.framework_name, named.c_name}) {

@@ -23,6 +23,8 @@ struct DType {
   // For an integer type.
   bool holds(int64_t value) const;
   std::string name() const;
+  // Null if it has none.
+  const char* framework_name() const;
   bool operator==(const DType&) const = default;
 };
 

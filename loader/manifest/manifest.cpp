@@ -4,6 +4,7 @@
 #include "support/error.h"
 #include "support/install.h"
 #include "support/json.h"
+#include "support/settings.h"
 
 namespace opl {
 namespace {
@@ -18,28 +19,32 @@ IncludeDir parse_include_dir(const Json& value) {
   return {object.text("path"), object.text("version")};
 }
 
-[[noreturn]] void no_such_op_set(const std::string& source) {
-  Strings installed;
-  for (const fs::path name : list_folder(installed_op_sets())) {
-    if (name.extension() == ".json" && name.stem().extension().empty()) installed.push_back(name.stem());
+// The built-in op sets, then those that packages have registered.
+std::map<std::string, fs::path> named_op_sets() {
+  std::map<std::string, fs::path> named;
+  for (const fs::path file : list_folder(installed_op_sets())) {
+    if (file.extension() == ".json" && file.stem().extension().empty()) named.emplace(file.stem(), installed_op_sets() / file);
   }
-  fail(OPL_MANIFEST_ERROR, "'", source, "' is neither an installed op set (looked in ", installed_op_sets(),
-       ") nor a file or folder in ", fs::current_path(), suggest(source, installed));
+  for (const std::string& item : split(setting("op_sets"), ':')) named.emplace(item.substr(0, item.find('=')), item.substr(item.find('=') + 1));
+  return named;
 }
+
+bool is_op_set_name(const std::string& text) { return is_identifier(replace_all(text, "-", "_")); }
 
 }  // namespace
 
 Manifest Manifest::find(const std::string& source) {
   if (source.empty()) fail(OPL_MANIFEST_ERROR, "the op set's name or path is empty");
-  fs::path path = is_identifier(source) ? installed_op_sets() / (source + ".json") : "";
-  const bool installed = !path.empty() && is_file(path);
-  if (!installed) {
-    path = fs::absolute(source);
-    if (is_folder(path)) {
-      path /= "manifest.json";
-    } else if (is_identifier(source) && !is_file(path)) {
-      no_such_op_set(source);
-    }
+  const auto named = is_op_set_name(source) ? named_op_sets() : std::map<std::string, fs::path>{};
+  const bool installed = named.contains(source);
+  fs::path path = fs::absolute(installed ? named.at(source) : fs::path(source));
+  if (is_folder(path)) {
+    path /= "manifest.json";
+  } else if (is_op_set_name(source) && !installed && !is_file(path)) {
+    Strings names;
+    for (const auto& entry : named) names.push_back(entry.first);
+    fail(OPL_MANIFEST_ERROR, "'", source, "' is neither an installed op set (looked in ", installed_op_sets(),
+         " and packages' entry points) nor a file or folder in ", fs::current_path(), suggest(source, names));
   }
   std::string text;
   try {
@@ -64,7 +69,7 @@ Manifest::Manifest(std::string_view text, fs::path folder, std::string origin)
     const JsonObject top(*root_, {"$schema", "schema", "name", "include_dirs", "ops"}, OPL_MANIFEST_ERROR);
     for (const char* key : {"schema", "name", "ops"}) top.required(key);
     name_ = top.text("name");
-    if (!is_identifier(replace_all(name_, "-", "_"))) {
+    if (!is_op_set_name(name_)) {
       fail(OPL_MANIFEST_ERROR, "name: '", name_, "' is not a name of letters, digits, hyphens and underscores");
     }
     for (const Json& value : top.array("include_dirs")) {

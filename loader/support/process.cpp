@@ -24,7 +24,7 @@ class Child {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output.descriptor(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output.descriptor(), STDERR_FILENO);
+    if (!command.shows_output) posix_spawn_file_actions_adddup2(&files, output.descriptor(), STDERR_FILENO);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
     // Ignored and blocked signals would be inherited, and a compiler that ignores SIGCHLD cannot wait for its parts.

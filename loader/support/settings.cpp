@@ -79,7 +79,7 @@ std::string set_setting(const std::string& name, const std::string& value) {
 
 const Strings& host_settings() {
   static const auto* names = new Strings{"bundle_path", "cache_dir",    "cache_max_size", "compile_timeout", "jit",
-                                         "log",         "package_path", "plugin_path",    "record"};
+                                         "log", "op_sets",        "package_path", "plugin_path",    "record"};
   return *names;
 }
 

@@ -22,6 +22,11 @@ OPL_EXPORT void opl_free(char* text);
 /* Overrides an environment variable: "cache_dir" is OPLOADER_CACHE_DIR. NULL or "" takes the override away. */
 OPL_EXPORT OplStatus opl_configure(const char* name, const char* value);
 
+/* Takes our names and the frameworks' ("bf16", "bfloat16"). All zero for an unknown one. */
+OPL_EXPORT OplDType opl_dtype_named(const char* name);
+/* The name that NumPy and torch use, or NULL. */
+OPL_EXPORT const char* opl_dtype_name(OplDType dtype);
+
 /* ---- Op sets ---- */
 
 /* `source` is an installed op set's name, a manifest's path or its folder. */

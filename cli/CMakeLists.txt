@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(oploader_cli ${sources})
+add_executable(oploader::cli ALIAS oploader_cli)
+set_target_properties(oploader_cli PROPERTIES OUTPUT_NAME oploader EXPORT_NAME cli)
+target_link_libraries(oploader_cli PRIVATE opl_support deps::cli11)
+oploader_link_host(oploader_cli ../lib)
+oploader_ship(oploader_cli bin EXPORT oploader)
+oploader_ship_data(fetch.py template)

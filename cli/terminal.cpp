@@ -1,0 +1,57 @@
+#include "terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace opl::cli {
+
+void print_table(const std::vector<Strings>& rows, std::string_view indent) {
+  std::vector<size_t> widths;
+  for (const Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const Strings& row : rows) {
+    std::string line(indent);
+    for (size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(std::max(widths[i], row[i].size()) + 2 - row[i].size(), ' ');
+    print(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+void print_progress(size_t done, size_t total, std::string_view what) {
+  constexpr size_t kBarWidth = 24;
+  winsize window{};
+  std::string line = cat('[', done, '/', total, "] ", what);
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) {
+    if (!what.starts_with("present")) std::fprintf(stderr, "%s\n", line.c_str());
+    return;
+  }
+  const size_t filled = kBarWidth * done / total;
+  line = cat('[', std::string(filled, '#'), std::string(kBarWidth - filled, '-'), "] ", done, '/', total, ' ', what);
+  line.resize(std::min<size_t>(line.size(), window.ws_col == 0 ? 79 : window.ws_col - 1));
+  std::fprintf(stderr, "\r%s\x1b[K", done == total ? "" : line.c_str());
+}
+
+std::string text(const Json& value) {
+  if (value.is_null()) return "";
+  if (!value.is_array()) return value.is_string() ? value.get<std::string>() : json_text(value);
+  Strings items;
+  for (const Json& item : value) items.push_back(text(item));
+  return join(items);
+}
+
+std::string indented(const std::string& lines, std::string_view indent) { return cat(indent, replace_all(lines, "\n", cat('\n', indent))); }
+
+std::string size_text(int64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  const char* const* unit = nullptr;
+  constexpr const char* kUnits[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+  for (unit = kUnits; size >= 1024 && unit + 1 != std::end(kUnits); ++unit) size /= 1024;
+  char digits[32];
+  std::snprintf(digits, sizeof digits, size < 10 && unit != kUnits ? "%.1f" : "%.0f", size);
+  return cat(digits, ' ', *unit);
+}
+
+std::string count_text(size_t count, std::string_view noun) { return cat(count, ' ', noun, count == 1 ? "" : "s"); }
+
+}  // namespace opl::cli

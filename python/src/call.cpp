@@ -1,0 +1,188 @@
+#include "call.h"
+
+#include <cstring>
+
+namespace opl::python {
+namespace {
+
+const char* utf8(PyObject* text) {
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text, &size);
+  if (!bytes) throw nb::python_error();
+  if (std::strlen(bytes) != static_cast<size_t>(size)) throw Refusal{"holds a NUL character"};
+  return bytes;
+}
+
+// The names that a dictionary keeps alive for good, by the framework's dtype.
+const char* dtype_text(PyObject* dtype) {
+  static PyObject* const names = PyDict_New();
+  PyObject* name = PyDict_GetItem(names, dtype);
+  if (name) return utf8(name);
+  const nb::object found = python_helper("dtype_name")(nb::handle(dtype));
+  if (found.is_none()) return nullptr;
+  if (PyDict_SetItem(names, dtype, found.ptr()) != 0) throw nb::python_error();
+  return utf8(found.ptr());
+}
+
+void* stream_handle(PyObject* stream) {
+  const nb::object number = PyLong_Check(stream) ? nb::borrow(stream) : python_helper("stream_handle")(nb::handle(stream));
+  if (number.is_none()) throw Refusal{std::string("must be a stream or its handle as an int, not ") + Py_TYPE(stream)->tp_name};
+  void* handle = PyLong_AsVoidPtr(number.ptr());
+  if (PyErr_Occurred()) throw nb::python_error();
+  return handle;
+}
+
+}  // namespace
+
+Call::Call(const Signature& signature, PyObject* const* arguments, size_t positional, PyObject* keywords)
+    : signature_(signature), caller_{sizeof caller_, static_cast<Interpreter*>(this), nullptr, nullptr, allocate, busy, interrupted, nullptr, nullptr} {
+  const OplOpInfo& info = *signature.info;
+  if (positional > info.count) fail("it takes at most " + std::to_string(info.count) + " arguments, not " + std::to_string(positional));
+  const char* subject = "a keyword";
+  try {
+    if (keywords) {
+      for (size_t i = 0; i < info.count; ++i) objects_[i] = i < positional ? arguments[i] : nullptr;
+      place_keywords(arguments + positional, keywords);
+    }
+    for (size_t i = 0; i < info.count; ++i) {
+      if (!keywords) objects_[i] = i < positional ? arguments[i] : nullptr;
+      subject = info.arguments[i].name;
+      if (!objects_[i] || objects_[i] == Py_None) {
+        values_[i].kind = objects_[i] ? OPL_VALUE_NONE : OPL_VALUE_OMITTED;
+      } else if (info.arguments[i].kind == OPL_VALUE_TENSOR) {
+        read_tensor(i);
+      } else {
+        read_scalar(i);
+      }
+    }
+    subject = "stream";
+    if (stream_ || (framework_ && tensors_[first_tensor_].device.type != OPL_DEVICE_CPU)) find_stream();
+  } catch (const Refusal& refusal) {
+    fail(subject + (" " + refusal.problem));
+  }
+}
+
+void Call::fail(const std::string& message) const { raise(OPL_ARGUMENT_ERROR, signature_.info->name + (": " + message)); }
+
+void Call::place_keywords(PyObject* const* values, PyObject* keywords) {
+  const size_t count = signature_.info->count;
+  for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(keywords); ++k) {
+    PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
+    size_t i = 0;
+    // Keywords in source code are interned, as our names are.
+    while (i < count + 2 && PyTuple_GET_ITEM(signature_.names, i) != keyword) ++i;
+    if (i == count + 2) {
+      for (i = 0; i < count + 2 && PyUnicode_Compare(PyTuple_GET_ITEM(signature_.names, i), keyword) != 0;) ++i;
+    }
+    if (i == count + 2) fail("it has no argument '" + text_of(keyword) + "'; it takes " + text_of(nb::str(", ").attr("join")(nb::handle(signature_.names))));
+    if (i < count) {
+      if (objects_[i]) fail(text_of(keyword) + " is given twice");
+      objects_[i] = values[k];
+    } else if (values[k] == Py_None) {
+      continue;
+    } else if (i == count) {
+      stream_ = values[k];
+    } else {
+      if (!PyUnicode_Check(values[k])) fail("backend must be a plugin's name");
+      caller_.backend = utf8(values[k]);
+    }
+  }
+}
+
+void Call::read_tensor(size_t position) {
+  PyObject* object = objects_[position];
+  Framework& framework = framework_of(object);
+  if (framework.access == Framework::Access::None) {
+    throw Refusal{std::string("must be a tensor, not ") + Py_TYPE(object)->tp_name + " (" + signature_.info->arguments[position].declaration + ")"};
+  }
+  if (!framework_ || framework_->family == 0) {
+    framework_ = &framework;
+    first_tensor_ = position;
+  } else if (framework.family != framework_->family && framework.family != 0) {
+    throw Refusal{"is from " + framework.package + ", but " + signature_.info->arguments[first_tensor_].name + " is from " + framework_->package +
+                  "; convert one, as from_dlpack() does without a copy"};
+  }
+  if (framework.is_torch && check_torch_tensor(object) && (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0) {
+    versioned_ |= uint64_t{1} << position;
+  }
+  const uint32_t flags = reader_.read(framework, object, stream_, tensors_[position], strides_[position]);
+  values_[position] = {OPL_VALUE_TENSOR, flags, {&tensors_[position]}};
+}
+
+void Call::read_scalar(size_t position) {
+  PyObject* object = objects_[position];
+  OplValue& value = values_[position];
+  const OplArgumentInfo& argument = signature_.info->arguments[position];
+  if (PyFloat_Check(object)) {
+    value.kind = OPL_VALUE_FLOAT;
+    value.as.real = PyFloat_AS_DOUBLE(object);
+  } else if (PyLong_Check(object)) {
+    int overflow = 0;
+    value.kind = OPL_VALUE_INT;
+    value.as.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow != 0) throw Refusal{"does not fit a signed 64-bit integer"};
+  } else if (const char* text = PyUnicode_Check(object) ? utf8(object) : argument.kind == OPL_VALUE_TEXT ? dtype_text(object) : nullptr) {
+    value.kind = OPL_VALUE_TEXT;
+    value.as.text = text;
+  } else if (nb::object plain = python_helper("plain_number")(nb::handle(object)); !plain.is_none()) {
+    objects_[position] = plain.ptr();
+    reader_.keep(std::move(plain));
+    read_scalar(position);
+  } else {
+    throw Refusal{std::string("cannot be a ") + Py_TYPE(object)->tp_name + " (" + argument.declaration + ")"};
+  }
+}
+
+// At every call: the current stream is the framework's to change.
+void Call::find_stream() {
+  if (stream_) {
+    caller_.stream = stream_handle(stream_);
+  } else if (const OplDevice device = tensors_[first_tensor_].device; framework_->exchange) {
+    if (framework_->exchange->current_stream(device.type, device.id, &caller_.stream) != 0) throw nb::python_error();
+  } else {
+    caller_.stream = stream_handle(framework_->adapter().attr("current_stream")(device.id).ptr());
+  }
+}
+
+int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
+  Call& call = *static_cast<Call*>(static_cast<Interpreter*>(user));
+  return in_callback([&] {
+    static PyObject* const method = PyUnicode_InternFromString("empty");
+    const nb::object shape = nb::steal(PyTuple_New(tensor->ndim));
+    for (int k = 0; k < tensor->ndim; ++k) PyTuple_SET_ITEM(shape.ptr(), k, PyLong_FromLongLong(tensor->shape[k]));
+    const nb::str dtype(opl_dtype_name(tensor->dtype));
+    const nb::object stream = call.stream_ ? nb::steal(PyLong_FromVoidPtr(call.caller_.stream)) : nb::none();
+    Framework& like = call.framework_ ? *call.framework_ : find_framework(Py_TYPE(Py_None));
+    PyObject* arguments[] = {like.adapter().ptr(), call.framework_ ? call.objects_[call.first_tensor_] : Py_None, shape.ptr(), dtype.ptr(), stream.ptr()};
+    nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
+    if (!made.is_valid()) throw nb::python_error();
+
+    OplTensor described;
+    int64_t strides[OPL_MAX_RANK];
+    try {
+      call.reader_.read(framework_of(made.ptr()), made.ptr(), call.stream_, described, strides);
+    } catch (const Refusal& refusal) {
+      call.fail("a new tensor " + refusal.problem);
+    }
+    tensor->data = described.data;
+    tensor->byte_offset = described.byte_offset;
+    if (argument >= 0) call.objects_[argument] = made.ptr();
+    call.reader_.keep(std::move(made));
+    return 0;
+  });
+}
+
+PyObject* Call::run() {
+  const OplStatus status = pass_to(opl_call);
+  for (uint64_t left = status == OPL_OK || status == OPL_DEVICE_ERROR ? versioned_ : 0; left != 0; left &= left - 1) {
+    bump_torch_version(objects_[__builtin_ctzll(left)]);
+  }
+  check(status);
+  const size_t outputs = signature_.info->count - signature_.first_output;
+  if (outputs <= 1) return Py_NewRef(outputs == 0 ? Py_None : objects_[signature_.first_output]);
+  PyObject* tuple = PyTuple_New(static_cast<Py_ssize_t>(outputs));
+  for (size_t i = 0; tuple && i < outputs; ++i) PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects_[signature_.first_output + i]));
+  return tuple;
+}
+
+}  // namespace opl::python

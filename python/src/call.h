@@ -1,0 +1,50 @@
+#pragma once
+
+#include "tensors.h"
+
+namespace opl::python {
+
+// An op and what a call needs to know of it.
+struct Signature {
+  const OplOp* op;
+  const OplOpInfo* info;
+  size_t first_output;
+  PyObject* names;  // a tuple: the arguments', then "stream" and "backend"
+};
+
+// Python's arguments as the library's. A bad one raises ArgumentError.
+class Call : Interpreter {
+ public:
+  Call(const Signature& signature, PyObject* const* arguments, size_t positional, PyObject* keywords);
+
+  template <class... More>
+  OplStatus pass_to(OplStatus (*function)(const OplOp*, const OplValue*, size_t, const OplCaller*, More...), More... more) {
+    return function(signature_.op, values_, signature_.info->count, &caller_, more...);
+  }
+  // Launches, and returns a new reference to the outputs.
+  PyObject* run();
+
+ private:
+  void place_keywords(PyObject* const* values, PyObject* keywords);
+  void read_tensor(size_t position);
+  void read_scalar(size_t position);
+  void find_stream();
+  static int allocate(void* user, int32_t argument, OplTensor* tensor);
+  [[noreturn]] void fail(const std::string& message) const;
+
+  const Signature& signature_;
+  OplCaller caller_;
+  TensorReader reader_;
+  // The first tensor, after which outputs are made.
+  Framework* framework_ = nullptr;
+  size_t first_tensor_ = 0;
+  uint64_t versioned_ = 0;  // a bit for each written torch tensor that has a version
+  PyObject* stream_ = nullptr;
+
+  PyObject* objects_[OPL_MAX_ARGUMENTS];  // borrowed
+  OplValue values_[OPL_MAX_ARGUMENTS];
+  OplTensor tensors_[OPL_MAX_ARGUMENTS];
+  int64_t strides_[OPL_MAX_ARGUMENTS][OPL_MAX_RANK];
+};
+
+}  // namespace opl::python
