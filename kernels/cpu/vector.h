@@ -1,0 +1,164 @@
+// Vectors of floats, and loading and storing every dtype as them. Built on the compiler's own vector types, since
+// immintrin.h alone would take five times as long to compile as a kernel does.
+#pragma once
+
+#if defined(__AVX512F__)
+constexpr int kLanes = 16;
+#elif defined(__AVX2__)
+constexpr int kLanes = 8;
+#else
+constexpr int kLanes = 4;
+#endif
+
+#define INLINE inline __attribute__((always_inline))
+
+template <class Element>
+struct VectorOf {
+  typedef Element Type __attribute__((vector_size(kLanes * sizeof(Element))));  // NOLINT(modernize-use-using)
+};
+template <class Element>
+using Vector = typename VectorOf<Element>::Type;
+using Floats = Vector<float>;
+using Ints = Vector<int>;
+using Words = Vector<unsigned>;
+using Halves = Vector<unsigned short>;
+
+// A count of lanes that is known to be all of them.
+struct Whole {
+  constexpr operator long() const { return kLanes; }
+};
+
+// Calls body(i, count) for each vector of `n` elements. The last may be partial, but gets the same arithmetic.
+template <class Body>
+INLINE void for_each_vector(long n, Body body) {
+  long i = 0;
+  for (; i + kLanes <= n; i += kLanes) body(i, Whole());
+  if (i < n) body(i, n - i);
+}
+
+// Lanes past `count` are zero.
+template <class Lanes, class T, class Count>
+INLINE Lanes read_lanes(const T* from, Count count) {
+  Lanes lanes = {};
+  __builtin_memcpy(&lanes, from, count * sizeof(T));
+  return lanes;
+}
+template <class Lanes, class T, class Count>
+INLINE void write_lanes(T* to, Lanes lanes, Count count) {
+  __builtin_memcpy(static_cast<void*>(to), &lanes, count * sizeof(T));
+}
+
+// Compilers turn the portable forms of these into several instructions, or into a loop.
+INLINE Words widen(Halves halves) {
+#ifdef __AVX2__
+  Words words;
+  asm("vpmovzxwd %1, %0" : "=v"(words) : "vm"(halves));
+  return words;
+#else
+  return __builtin_convertvector(halves, Words);
+#endif
+}
+
+INLINE Halves narrow(Words words) {
+#ifdef __AVX512F__
+  Halves halves;
+  asm("vpmovdw %1, %0" : "=v"(halves) : "v"(words));
+  return halves;
+#else
+  return __builtin_convertvector(words, Halves);
+#endif
+}
+
+// How a dtype's elements lie in memory, and the conversions from and to floats, which round to nearest even.
+template <class T>
+struct Stored {
+  using Lanes = Floats;
+  static INLINE Floats decode(Floats lanes) { return lanes; }
+  static INLINE Floats encode(Floats values) { return values; }
+};
+
+template <>
+struct Stored<opl_bf16> {
+  using Lanes = Halves;
+  static INLINE Floats decode(Halves lanes) { return Floats(widen(lanes) << 16); }
+  static INLINE Halves encode(Floats values) {
+    const Words bits = Words(values);
+    return narrow((values == values ? bits + 0x7FFF + (bits >> 16 & 1) : bits | 0x400000) >> 16);
+  }
+};
+
+template <>
+struct Stored<opl_f16> {
+  using Lanes = Halves;
+  static INLINE Floats decode(Halves lanes) {
+    Floats values;
+#if defined(__AVX2__)
+    asm("vcvtph2ps %1, %0" : "=v"(values) : "vm"(lanes));
+#elif defined(__aarch64__)
+    asm("fcvtl %0.4s, %1.4h" : "=w"(values) : "w"(lanes));
+#else
+    opl_f16 half;
+    for (int k = 0; k < kLanes; ++k) values[k] = (half.bits = lanes[k], half);
+#endif
+    return values;
+  }
+  static INLINE Halves encode(Floats values) {
+    Halves lanes;
+#if defined(__AVX2__)
+    asm("vcvtps2ph $0, %1, %0" : "=v"(lanes) : "v"(values));
+#elif defined(__aarch64__)
+    asm("fcvtn %0.4h, %1.4s" : "=w"(lanes) : "w"(values));
+#else
+    for (int k = 0; k < kLanes; ++k) lanes[k] = opl_f16(values[k]).bits;
+#endif
+    return lanes;
+  }
+};
+
+template <class T, class Count = Whole>
+INLINE Floats load(const T* from, Count count = {}) {
+  return Stored<T>::decode(read_lanes<typename Stored<T>::Lanes>(from, count));
+}
+
+// Returns the values as they were stored.
+template <class T, class Count = Whole>
+INLINE Floats store(T* to, Floats values, Count count = {}) {
+  const auto lanes = Stored<T>::encode(values);
+  write_lanes(to, lanes, count);
+  return Stored<T>::decode(lanes);
+}
+
+template <int... Lane>
+struct LaneList {};
+template <int Count, int... Lane>
+struct FirstLanes : FirstLanes<Count - 1, Count - 1, Lane...> {};
+template <int... Lane>
+struct FirstLanes<0, Lane...> : LaneList<Lane...> {};
+
+// Lane k of the result is lane Pick(k) of a followed by b.
+template <int (*Pick)(int), int... Lane>
+INLINE Floats shuffle(Floats a, Floats b, LaneList<Lane...> /*lanes*/) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, Pick(Lane)...);
+#else
+  return __builtin_shuffle(a, b, Ints{Pick(Lane)...});
+#endif
+}
+template <int (*Pick)(int)>
+INLINE Floats shuffle(Floats a, Floats b) {
+  return shuffle<Pick>(a, b, FirstLanes<kLanes>());
+}
+
+template <int Distance>
+constexpr int partner_lane(int lane) {
+  return lane ^ Distance;
+}
+
+template <int Distance = kLanes / 2>
+INLINE float sum_lanes(Floats values) {
+  if constexpr (Distance == 0) {
+    return values[0];
+  } else {
+    return sum_lanes<Distance / 2>(values + shuffle<partner_lane<Distance>>(values, values));
+  }
+}
