@@ -52,7 +52,7 @@ StepRoute route_step(const Step& step, const Plugin& plugin) {
   return route;
 }
 
-// An impl that needs more than the target's name promises (sm_90a of an sm_90) is built for what it needs.
+// An impl that needs more than the target's name promises, but that the device has, is built for what it needs.
 bool apply_targets(Route& route, const Target& target) {
   const Plugin& plugin = *target.plugin;
   bool limited = false;

@@ -57,7 +57,7 @@ Prebuild parse_prebuild(const std::string& name, const Json& values, Scope& scop
 // Such text goes into generated source, where a line break would let it become a directive.
 std::string one_line(std::string text) {
   if (text.find_first_of("\r\n") != std::string::npos || text.ends_with('\\')) {
-    fail(OPL_MANIFEST_ERROR, "'", text, "' must be a single line");
+    fail(OPL_MANIFEST_ERROR, "it must be a single line, with no backslash at its end");
   }
   return text;
 }

@@ -71,8 +71,11 @@ class Program {
   void* handle_ = nullptr;  // never destroyed: the worker is about to end
 };
 
-// The template arguments of type unsigned in a mangled name, where each is Lj<digits>E.
-std::vector<uint32_t> numbers_in(std::string_view symbol) {
+// The template arguments of type unsigned in opl_probe's mangled name, where each is Lj<digits>E.
+std::vector<uint32_t> probe_numbers(std::string_view code) {
+  const size_t start = code.find("_Z9opl_probe");
+  if (start == std::string_view::npos) fail(OPL_COMPILE_ERROR, "the compiler's output has no signature");
+  const std::string_view symbol(code.begin() + start, std::find_if_not(code.begin() + start, code.end(), is_word_character));
   std::vector<uint32_t> numbers;
   for (size_t at = 0; (at = symbol.find("Lj", at)) != std::string_view::npos;) {
     at += 2;
@@ -119,18 +122,17 @@ Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build) {
   for (const std::string& dir : compiler.vendor_include_dirs) options.push_back("-I" + dir);
   options.insert(options.end(), build.flags.begin(), build.flags.end());
 
-  // The name of an instance of opl_probe spells out the compiler's version and the entry's parameters.
+  // The symbol of opl_probe spells out the compiler's version and the entry's parameters. It is read from the code,
+  // because with a second name expression hipRTC's output differs from run to run.
   const Program program(compiler, cat(compiler.before, "#include <opl_always.h>\ntemplate <class, class> __global__ void opl_probe() {}\n",
                                       "using opl_version_type = opl::Numbers<", compiler.version_macros, ">;\n", user_code(build),
-                                      "using opl_signature_type = decltype(opl::describe(&", build.entry, "));\n", compiler.after));
-  const std::string probe = "opl_probe<opl_version_type, opl_signature_type>";
+                                      "template __global__ void opl_probe<opl_version_type, decltype(opl::describe(&", build.entry, "))>();\n", compiler.after));
   program.add_name(build.entry);
-  program.add_name(probe);
   program.compile(options);
 
   constexpr size_t kVersionParts = 3;
-  std::vector<uint32_t> numbers = numbers_in(program.symbol(probe));
   Built built{program.fetch(compiler.code_name), {}, "", program.symbol(build.entry)};
+  std::vector<uint32_t> numbers = probe_numbers(built.code);
   for (size_t i = kVersionParts; i < numbers.size(); ++i) built.signature.push_back(std::bit_cast<OplParamType>(numbers[i]));
   numbers.resize(kVersionParts);
   built.version = join(numbers, ".");

@@ -88,8 +88,11 @@ class CuPy(Adapter):
             return self.cupy.empty(shape, _numpy_dtype(dtype))
 
 
+ADAPTERS: dict[str, type[Adapter]] = {"numpy": NumPy, "torch": Torch, "cupy": CuPy}
+
+
 def adapter_for(package: str) -> Adapter:
-    return {"numpy": NumPy, "torch": Torch, "cupy": CuPy}.get(package, Adapter)()
+    return ADAPTERS.get(package, Adapter)()
 
 
 def _capsule(tensor: Any, stream: int | None) -> object:
@@ -113,7 +116,8 @@ def dtype_name(dtype: Any) -> str | None:
     """Of torch.float16, numpy.float16 or numpy.dtype("f2")."""
     if isinstance(dtype, type):
         return dtype.__name__ if dtype.__module__ != "builtins" else None
-    return str(dtype).rpartition(".")[2] if "dtype" in type(dtype).__name__.lower() else None
+    is_dtype = any(ancestor.__name__ == "dtype" for ancestor in type(dtype).__mro__)
+    return str(dtype).rpartition(".")[2] if is_dtype else None
 
 
 def plain_number(value: Any) -> int | float | None:

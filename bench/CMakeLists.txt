@@ -1,0 +1,10 @@
+find_package(benchmark REQUIRED)
+add_executable(c_call c_call.cpp)
+target_link_libraries(c_call PRIVATE oploader opl_options benchmark::benchmark)
+target_compile_definitions(c_call PRIVATE SCALE_ADD_FOLDER="${PROJECT_SOURCE_DIR}/examples/scale_add")
+
+if(OPLOADER_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  Python_add_library(floor MODULE floor.cpp)
+  target_link_libraries(floor PRIVATE opl_options)
+endif()

@@ -1,0 +1,41 @@
+"""Timing and tables."""
+
+import statistics
+import time
+import timeit
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SCALE_ADD = ROOT / "examples/scale_add"
+
+
+def side_by_side(contenders, rounds=15, seconds=0.02, before=lambda: None):
+    """The median seconds of each contender, a timeit.Timer or a function. They take turns, so noise hits all alike."""
+    timers = {name: c if isinstance(c, timeit.Timer) else timeit.Timer(c) for name, c in contenders.items()}
+    numbers = {name: max(1, int(seconds / (timer.timeit(3), timer.timeit(3) / 3)[1])) for name, timer in timers.items()}
+    samples = {name: [] for name in timers}
+    for _ in range(rounds):
+        for name, timer in timers.items():
+            before()
+            samples[name].append(timer.timeit(numbers[name]) / numbers[name])
+    return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def elapsed(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def duration(seconds):
+    scale, unit = next((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= s or u == "ns")
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def header(*columns):
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,34 @@
+"""Measures oploader beside its peers. Usage: run.py [NAME...] [--seed N]. docs/speed.md has the figures."""
+
+import argparse
+import importlib
+import os
+import random
+import tempfile
+
+MEASURES = {
+    "call": ("calls", "cpu"),
+    "start": ("starts", "run"),
+    "ops": ("ops", "cpu"),
+    "scale": ("scale", "run"),
+    "gpu-compile": ("compiles", "run"),
+    "gpu-launch": ("calls", "gpu"),
+    "gpu-ops": ("ops", "gpu"),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join(MEASURES))
+    parser.add_argument("--seed", type=int, default=0, help="draws the sizes that nothing was tuned on")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(OPLOADER_CACHE_DIR=f"{scratch}/cache", TVM_FFI_CACHE_DIR=f"{scratch}/tvm")
+        for name in arguments.names or MEASURES:
+            module, function = MEASURES[name]
+            print(f"\n## {name}\n", flush=True)
+            getattr(importlib.import_module(module), function)(random.Random(arguments.seed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+import os
+import sys
+
+import pytest
+
+sys.path.insert(0, os.path.dirname(__file__))
+from helpers import ROOT, Sandbox
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_settings(tmp_path_factory):
+    """Keeps the tests from the user's cache and settings, and shows them the compilers that scripts/setup fetched."""
+    for name in [name for name in os.environ if name.startswith("OPLOADER_") and name != "OPLOADER_TEST_BUILD"]:
+        del os.environ[name]
+    os.environ["OPLOADER_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    if (ROOT / ".deps/hip").exists():
+        os.environ["OPLOADER_HIPRTC"] = str(ROOT / ".deps/hip/lib/libhiprtc.so")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    return Sandbox(tmp_path)

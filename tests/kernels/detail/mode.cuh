@@ -1,0 +1,5 @@
+#pragma once
+
+namespace wild {
+enum class Mode { Sum, Max };
+}
