@@ -22,6 +22,7 @@ def main():
     parser.add_argument("names", nargs="*", help=", ".join(MEASURES))
     parser.add_argument("--seed", type=int, default=0, help="draws the sizes that nothing was tuned on")
     arguments = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(OPLOADER_CACHE_DIR=f"{scratch}/cache", TVM_FFI_CACHE_DIR=f"{scratch}/tvm")
         for name in arguments.names or MEASURES:

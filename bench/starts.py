@@ -10,6 +10,8 @@ from measure import ROOT, SCALE_ADD, duration, elapsed, header, row
 
 PROGRAM = """
 import time, torch, peer
+# tvm-ffi imports these if they are installed, which is not its own cost.
+import ml_dtypes, cuda.bindings.driver
 x, y, out = (torch.ones(2, 8) for _ in range(3))
 start = time.perf_counter()
 {}

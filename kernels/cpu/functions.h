@@ -2,14 +2,25 @@
 
 #include "vector.h"
 
-// Within 3 units in the last place. It is 0 below -87.7 and infinite above 88.3.
-INLINE Floats exponential(Floats x) {
+// NaN stays NaN.
+INLINE Floats clamp(Floats x, float least, float most) {
+#ifdef __AVX2__
+  asm("vmaxps %0, %1, %0\n vminps %0, %2, %0" : "+&v"(x) : "v"(least + Floats{}), "v"(most + Floats{}));
+  return x;
+#else
+  x = x < least ? least + Floats{} : x;
+  return x > most ? most + Floats{} : x;
+#endif
+}
+
+// 2 to the power of x, to about one part in ten million. It is 0 below -126.5 and infinite from 127.5.
+INLINE Floats power_of_two(Floats x) {
   constexpr float kRounder = 0x1.8p23F + 127;  // Adding it leaves a biased exponent in the low bits.
-  x = x < -88.0F ? -88.0F + Floats{} : x;
-  x = x > 89.0F ? 89.0F + Floats{} : x;
-  const Floats shifted = x * 1.44269504F + kRounder;
-  const Floats power = shifted - kRounder;
-  const Floats r = x - power * 0.693359375F - power * -2.12194440e-4F;
-  const Floats series = 1.0F + r * (0.99999970F + r * (0.49999149F + r * (0.16667636F + r * (0.04189792F + r * 0.00829031F))));
+  x = clamp(x, -127, 128);
+  const Floats shifted = x + kRounder;
+  const Floats f = x - (shifted - kRounder);
+  const Floats series = 1.0F + f * (0.693146978F + f * (0.240222421F + f * (0.0555073375F + f * (0.00967151286F + f * 0.00132647271F))));
   return series * Floats(Words(shifted) << 23);
 }
+
+constexpr float kLog2E = 1.44269504F;

@@ -20,9 +20,12 @@ INLINE float sum_of_squares(long n, Value value) {
 }
 
 template <class T>
-INLINE void normalize(T* out, const T* x, const T* weight, float squares, float eps, long n) {
+INLINE void normalize(T* out, const T* x, const T* weight, float squares, float eps, long n, const T* upcoming) {
   const float scale = 1 / __builtin_sqrtf(squares / float(n) + eps);
-  for_each_vector(n, [&](long i, auto count) { store(out + i, load(x + i, count) * scale * load(weight + i, count), count); });
+  for_each_vector(n, [&](long i, auto count) {
+    prefetch(upcoming + i);
+    store(out + i, load(x + i, count) * scale * load(weight + i, count), count);
+  });
 }
 
 template <class T>
@@ -32,7 +35,12 @@ void rms_norm(T* out, long out_stride, long out_outer, long out_inner, const T* 
   Rows<const T> xs(x, x_stride, x_outer, x_inner, begin);
   for (long row = begin; row < end; ++row) {
     const T* in = xs.next();
-    normalize(outs.next(), in, weight, sum_of_squares(n, [&](long i, auto count) { return load(in + i, count); }), eps, n);
+    T* result = outs.next();
+    const float squares = sum_of_squares(n, [&](long i, auto count) {
+      prefetch(result + i);
+      return load(in + i, count);
+    });
+    normalize(result, in, weight, squares, eps, n, xs.upcoming());
   }
 }
 
@@ -45,6 +53,6 @@ void fused_add_rms_norm(T* x, long x_stride, long x_outer, long x_inner, T* resi
     T* in = xs.next();
     T* sum = residuals.next();
     const float squares = sum_of_squares(n, [&](long i, auto count) { return store(sum + i, load(sum + i, count) + load(in + i, count), count); });
-    normalize(in, sum, weight, squares, eps, n);
+    normalize(in, sum, weight, squares, eps, n, xs.upcoming());
   }
 }

@@ -82,8 +82,9 @@ struct Stored<opl_bf16> {
   using Lanes = Halves;
   static INLINE Floats decode(Halves lanes) { return Floats(widen(lanes) << 16); }
   static INLINE Halves encode(Floats values) {
+    // Arithmetic gives only quiet NaNs, which stay NaN when cut short.
     const Words bits = Words(values);
-    return narrow((values == values ? bits + 0x7FFF + (bits >> 16 & 1) : bits | 0x400000) >> 16);
+    return narrow((values == values ? bits + 0x7FFF + (bits >> 16 & 1) : bits) >> 16);
   }
 };
 
@@ -126,6 +127,23 @@ INLINE Floats store(T* to, Floats values, Count count = {}) {
   const auto lanes = Stored<T>::encode(values);
   write_lanes(to, lanes, count);
   return Stored<T>::decode(lanes);
+}
+
+// The hardware's own prefetching starts anew at each page, and rests while a kernel only writes.
+template <class T>
+INLINE void prefetch(const T* address) {
+  __builtin_prefetch(address);
+}
+
+// For a loop that moves along each of the streams by `count` elements.
+template <class... T>
+INLINE void prefetch_ahead(long count, const T*... streams) {
+  constexpr long kDistance = 2048;
+  constexpr long kLine = 64;
+  const auto fetch = [&](const auto* stream) {
+    for (long at = 0; at < count * long(sizeof *stream); at += kLine) prefetch(reinterpret_cast<const char*>(stream) + kDistance + at);
+  };
+  (fetch(streams), ...);
 }
 
 template <int... Lane>

@@ -166,6 +166,7 @@ void Binding::solve_sizes() {
         if (views_[i].state != state || (state == State::Absent && !argument.optional)) continue;
         for (size_t k = 0; k < argument.dimensions.size(); ++k) {
           const Expression& dimension = argument.dimensions[k];
+          if (const int bare = dimension.bare_slot(); bare >= 0 && values_.known(bare)) continue;
           const int slot = solvable_size(op_, dimension, values_.known_slots());
           if (slot < 0) continue;
           const SlotSet before = values_.known_slots();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 
 #include "oploader/types.h"
 
@@ -16,6 +17,15 @@ struct Layout {
   int64_t elements;
   int64_t first_byte;  // the bytes touched lie in [first_byte, end_byte)
   int64_t end_byte;
+
+  Layout() = default;
+  // Copies only the dimensions in use.
+  Layout(const Layout& other) { *this = other; }
+  Layout& operator=(const Layout& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    std::tie(ndim, element_bytes, elements, first_byte, end_byte) = std::tie(other.ndim, other.element_bytes, other.elements, other.first_byte, other.end_byte);
+    for (int k = 0; k < ndim; ++k) std::tie(shape[k], strides[k]) = std::tie(other.shape[k], other.strides[k]);
+    return *this;
+  }
 
   // Each completes a layout whose ndim, element_bytes and shape are set, and is false if it cannot exist in memory.
   bool make_dense();

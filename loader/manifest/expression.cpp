@@ -100,10 +100,6 @@ int root(const Expression& expression) { return static_cast<int>(expression.node
 
 }  // namespace
 
-int Expression::bare_slot() const {
-  return nodes.size() == 1 && nodes[0].operation == Operation::Name ? static_cast<int>(nodes[0].value) : -1;
-}
-
 bool Expression::is_linear_in(int slot) const { return degree(*this, root(*this), slot) == 1; }
 
 std::vector<int64_t> Expression::outcomes() const {
@@ -135,7 +131,7 @@ std::optional<int64_t> Values::try_evaluate(const Expression& expression) {
   return result;
 }
 
-int64_t Values::evaluate(const Expression& expression) {
+int64_t Values::work_out(const Expression& expression) {
   const std::optional<int64_t> value = try_evaluate(expression);
   if (!value) fail(OPL_ARGUMENT_ERROR, "the arguments do not determine '", expression.text, "'");
   return *value;

@@ -29,7 +29,7 @@ struct Expression {
 
   explicit operator bool() const { return !nodes.empty(); }
   // The slot, if the expression is nothing but its name; else -1.
-  int bare_slot() const;
+  int bare_slot() const { return nodes.size() == 1 && nodes[0].operation == Operation::Name ? static_cast<int>(nodes[0].value) : -1; }
   // Whether it is a * slot + b, with a and b free of the slot.
   bool is_linear_in(int slot) const;
   // All that it can give, where that shows from its form (`n > 512 ? 256 : 64`); else nothing.
@@ -72,9 +72,13 @@ class Values {
   // Nothing if it depends on an unknown slot. Overflow and division by zero are argument errors.
   std::optional<int64_t> try_evaluate(const Expression& expression);
   std::optional<int64_t> try_slot(int slot);
-  int64_t evaluate(const Expression& expression);
+  int64_t evaluate(const Expression& expression) {
+    const int slot = expression.bare_slot();
+    return slot >= 0 && known_[slot] ? values_[slot] : work_out(expression);
+  }
 
  private:
+  int64_t work_out(const Expression& expression);
   bool compute(const Expression& expression, int position, int64_t& result);
 
   const std::vector<Slot>* slots_;

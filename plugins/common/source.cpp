@@ -53,13 +53,13 @@ std::string type_prelude(std::string_view int64, const std::vector<VendorType>& 
   return text;
 }
 
-std::string user_code(const Build& build) {
+std::string user_code(const Build& build, std::string_view after) {
   if (build.source.find_first_of("\"\\\n\r") != std::string::npos) {
     fail(OPL_MANIFEST_ERROR, "a source's name cannot hold a quote, a backslash or a line break: ", build.source);
   }
   std::string text = "#line 1 \"the manifest's defines\"\n";
   for (std::string define : build.defines) text += cat("#define ", define.replace(define.find('='), 1, " "), '\n');
-  return cat(text, "#include \"", build.source, "\"\n#line 1 \"the manifest's entry\"\n");
+  return cat(text, "#include \"", build.source, "\"\n", after, "#line 1 \"the manifest's entry\"\n");
 }
 
 void check_hermetic(const Strings& flags) {

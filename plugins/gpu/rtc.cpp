@@ -124,9 +124,9 @@ Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build) {
 
   // The symbol of opl_probe spells out the compiler's version and the entry's parameters. It is read from the code,
   // because with a second name expression hipRTC's output differs from run to run.
-  const Program program(compiler, cat(compiler.before, "#include <opl_always.h>\ntemplate <class, class> __global__ void opl_probe() {}\n",
-                                      "using opl_version_type = opl::Numbers<", compiler.version_macros, ">;\n", user_code(build),
-                                      "template __global__ void opl_probe<opl_version_type, decltype(opl::describe(&", build.entry, "))>();\n", compiler.after));
+  const Program program(compiler, cat("template <class, class> __global__ void opl_probe() {}\n", compiler.before, "#include <opl_always.h>\n",
+                                      "using opl_version_type = opl::Numbers<", compiler.version_macros, ">;\n", user_code(build, compiler.after),
+                                      "template __global__ void opl_probe<opl_version_type, decltype(opl::describe(&", build.entry, "))>();\n"));
   program.add_name(build.entry);
   program.compile(options);
 

@@ -39,6 +39,20 @@ void check_known(const fs::path& comgr, const Build& build) {
   fail(OPL_NOT_AVAILABLE, build.locator[0], " does not know ", build.target, "; check its spelling and features, or install a newer ROCm");
 }
 
+// Clang can take unannotated functions for device code, but then rejects explicit instantiations of kernels. A source
+// that has those is compiled as hipcc would.
+Built compile_with_implicit_device(const gpu::RuntimeCompiler& plain, const Build& build) {
+  gpu::RuntimeCompiler forced = plain;
+  forced.before += "#pragma clang force_cuda_host_device begin\n";
+  forced.after = "#pragma clang force_cuda_host_device end\n";
+  try {
+    return gpu::compile_at_run_time(forced, build);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("'global' and 'device' attributes") == std::string_view::npos) throw;
+  }
+  return gpu::compile_at_run_time(plain, build);
+}
+
 }  // namespace
 
 Toolchain find_hiprtc() {
@@ -65,14 +79,14 @@ Built compile_with_hiprtc(const Build& build) {
   ::setenv("AMD_COMGR_CACHE", "0", 1);
   const Library library(build.locator[0]);
   if (const fs::path comgr = comgr_beside(build.locator[0]); !comgr.empty()) check_known(comgr, build);
-  gpu::RuntimeCompiler compiler{library, "hiprtc", "Code", "", "#pragma clang force_cuda_host_device end\n", target_flags(build),
+  gpu::RuntimeCompiler compiler{library, "hiprtc", "Code", "", "", target_flags(build),
                                 {build.locator.begin() + 1, build.locator.end()},
                                 {"hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_fp16.h", "hip/hip_bfloat16.h"},
                                 "HIP_VERSION_MAJOR, HIP_VERSION_MINOR, HIP_VERSION_PATCH"};
-  compiler.before = cat("#pragma clang force_cuda_host_device begin\n", wave_macro(build),
+  compiler.before = cat("#define OPL_DEVICE __device__\n", wave_macro(build),
                         type_prelude("long long", {{"f16", "__half", ""}, {"bf16", "hip_bfloat16", ""}}, build, /*all_own_types=*/false));
   compiler.options.insert(compiler.options.end(), {"-O3", "-nostdlibinc", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"});
-  Built built = gpu::compile_at_run_time(compiler, build);
+  Built built = compile_with_implicit_device(compiler, build);
   built.version = "hipRTC " + built.version;
   return built;
 }

@@ -116,7 +116,8 @@ def freeze() -> None:
 
 def _package_path() -> str:
     """Where wheels may have put compilers and bundles."""
-    return os.environ.get("OPLOADER_PACKAGE_PATH") or ":".join(str(p) for p in sys.path if str(p).startswith("/"))
+    folders = [os.path.dirname(__path__[0]), *(folder for folder in map(str, sys.path) if folder.endswith("-packages"))]
+    return os.environ.get("OPLOADER_PACKAGE_PATH") or ":".join(dict.fromkeys(folders))
 
 
 if not TYPE_CHECKING:

@@ -20,6 +20,7 @@ class TensorReader {
   uint32_t read(Framework& framework, PyObject* object, PyObject* stream, OplTensor& tensor, int64_t* strides) {
     if (framework.access == Framework::Access::NumPy) return read_numpy(object, tensor, strides);
     if (framework.access != Framework::Access::Exchange) return read_slowly(framework, object, stream, tensor, strides);
+    if (framework.is_torch && describe_torch_tensor(object, tensor)) return 0;
     if (framework.exchange->describe(object, &tensor) != 0) refuse_export(nb::python_error());
     return 0;
   }

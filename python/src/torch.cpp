@@ -9,13 +9,14 @@ namespace opl::python {
 namespace {
 
 // Asking through Python would cost more than the rest of a call. So the first tensor shows where torch keeps a
-// tensor's dispatch keys, and three functions are found in its library. If any of that fails, Python is asked.
+// tensor's dispatch keys, and a few functions are found in its library. If any of that fails, Python is asked.
 struct Shortcuts {
   int impl_at = -1;  // in words
   int keys_at = -1;
   bool (*grad_is_enabled)() = nullptr;
   bool (*requires_grad)(const void* impl) = nullptr;
   void (*bump_version)(const void* const* impl) = nullptr;
+  void (*describe)(const void* const* impl, OplTensor* tensor) = nullptr;  // since torch 2.10
   bool usable = false;
   bool tried = false;
 };
@@ -60,6 +61,7 @@ void find_shortcuts(nb::handle tensor, nb::handle keys) {
   shortcuts.usable = shortcuts.keys_at >= 0 && find(shortcuts.grad_is_enabled, "_ZN3c108GradMode10is_enabledEv") &&
                      find(shortcuts.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
                      find(shortcuts.bump_version, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE");
+  if (shortcuts.usable) find(shortcuts.describe, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor");
 }
 
 [[noreturn]] void refuse_grad() {
@@ -102,6 +104,17 @@ bool check_torch_tensor(PyObject* tensor) {
     return known.versioned;
   }
   return check_through_python(tensor);
+}
+
+bool describe_torch_tensor(PyObject* object, OplTensor& tensor) {
+  if (!shortcuts.describe) return false;
+  try {
+    const void* impl = impl_of(object);
+    shortcuts.describe(&impl, &tensor);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 void bump_torch_version(PyObject* tensor) {

@@ -9,6 +9,9 @@ namespace opl::python {
 // has a version counter.
 bool check_torch_tensor(PyObject* tensor);
 
+// What the exchange table does, less the two thirds of its time that go on pybind11. False if the table must be asked.
+bool describe_torch_tensor(PyObject* object, OplTensor& tensor);
+
 // Tells autograd that the tensor was written.
 void bump_torch_version(PyObject* tensor);
 

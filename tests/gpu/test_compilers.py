@@ -60,6 +60,8 @@ def test_the_nvrtc_of_torchs_wheels_is_enough(sandbox):
 @pytest.mark.parametrize("target", ["cuda:sm_80", "rocm:gfx1100"])
 def test_signatures_and_errors(target):
     warm('extern "C" __global__ void f(const float*) { static_assert(OPL_WARP_SIZE == 32); }', target)
+    instantiated = "template <int> __global__ void f(const float*) {}\ntemplate __global__ void f<1>(const float*);"
+    warm("#include <cmath>\n#include <utility>\n" + instantiated, target, entry="f<1>")
     with pytest.raises(oploader.CompileError, match=r"parameter 1 of f is const f16\*"):
         warm(f"#include <{'cuda_fp16.h' if 'cuda' in target else 'hip/hip_fp16.h'}>\n__global__ void f(const __half*) {{}}", target)
     with pytest.raises(oploader.CompileError, match=r"takes 2 parameters \(const f32\*, i32\)"):
