@@ -22,7 +22,12 @@ function(oploader_add_bundle name)
   if(arg_SKIP_UNAVAILABLE)
     list(APPEND options --skip-unavailable)
   endif()
-  add_custom_target(${name} ALL COMMAND oploader::cli warm ${arg_OPSET} --bundle ${arg_OUTPUT} ${options}
+  # In a wheel's build, compilers may come from other wheels.
+  set(packages "")
+  if(SKBUILD)
+    set(packages ${CMAKE_COMMAND} -E env OPLOADER_PACKAGE_PATH=${oploader_DIR}/../../../..)
+  endif()
+  add_custom_target(${name} ALL COMMAND ${packages} $<TARGET_FILE:oploader::cli> warm ${arg_OPSET} --bundle ${arg_OUTPUT} ${options}
                     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} USES_TERMINAL VERBATIM)
   if(arg_DESTINATION)
     install(DIRECTORY ${arg_OUTPUT}/ DESTINATION ${arg_DESTINATION})

@@ -130,7 +130,7 @@ Json bundle_merge_task(const Task& task) {
   if (options.text("output").empty()) fail(OPL_ARGUMENT_ERROR, "the output folder's name is empty");
   std::vector<Bundle> inputs;
   for (const std::string& folder : options.texts("inputs")) {
-    const Json checked = bundle_json(task, inputs.emplace_back(folder), {});
+    const Json checked = bundle_json({nullptr, task.given, task.caller}, inputs.emplace_back(folder), {});
     for (const Json& entry : checked["artifacts"]) {
       if (entry["status"] == "ok") continue;
       fail(OPL_SYSTEM_ERROR, "the bundle ", folder, " has a ", entry["status"].get<std::string>(), " artifact, ",

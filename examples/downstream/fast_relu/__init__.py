@@ -1,0 +1,5 @@
+import os
+
+import oploader
+
+ops = oploader.load(os.path.dirname(__file__))
