@@ -21,7 +21,8 @@ void direct(benchmark::State& state) {
   Data x, y, out;
   auto* kernel = scale_add<float>;
   benchmark::DoNotOptimize(kernel);
-  for ([[maybe_unused]] auto _ : state) kernel(out.values.data(), x.values.data(), kColumns, y.values.data(), 2.0, kColumns, 0, 1);
+  for ([[maybe_unused]] auto _ : state)
+    kernel(out.values.data(), x.values.data(), kColumns, y.values.data(), 2.0, kColumns, 0, 1);
 }
 
 // With one row, x's stride does not change the work. So `geometries` values of it show the cost of planning alone.

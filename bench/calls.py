@@ -30,13 +30,32 @@ def cpu(random):
         with torch.inference_mode():
             x, y, out = (make((2, 8)) for _ in range(3))
             times = side_by_side({f: timer("f(x, y, 2.0, out)", f=f, x=x, y=y, out=out) for f in (ours, theirs, fetch)})
-            row(name, duration(times[ours]), duration(times[theirs]), f"{times[ours] / times[theirs]:.2f}", duration(times[fetch]))
+            row(
+                name,
+                duration(times[ours]),
+                duration(times[theirs]),
+                f"{times[ours] / times[theirs]:.2f}",
+                duration(times[fetch]),
+            )
             # More geometries than a thread remembers, so that each call is planned afresh.
             views = [make((2, 8 + extra))[:, :8] for extra in random.sample(range(8000), 4000)]
-            times = side_by_side({f: timer("for x in views: f(x, y, 2.0, out)", f=f, views=views, y=y, out=out) for f in (ours, theirs)})
-            row(f"{name}, each with new strides", *(duration(times[f] / len(views)) for f in (ours, theirs)), f"{times[ours] / times[theirs]:.2f}", "")
-            statements = {"by keyword": "f(x, y, a=2.0, out=out)", "allocating": "f(x, y, 2.0)", "`supports`": "f.supports(x, y)"}
-            for how, seconds in side_by_side({k: timer(s, f=ours, x=x, y=y, out=out) for k, s in statements.items()}).items():
+            times = side_by_side(
+                {f: timer("for x in views: f(x, y, 2.0, out)", f=f, views=views, y=y, out=out) for f in (ours, theirs)}
+            )
+            row(
+                f"{name}, each with new strides",
+                *(duration(times[f] / len(views)) for f in (ours, theirs)),
+                f"{times[ours] / times[theirs]:.2f}",
+                "",
+            )
+            statements = {
+                "by keyword": "f(x, y, a=2.0, out=out)",
+                "allocating": "f(x, y, 2.0)",
+                "`supports`": "f.supports(x, y)",
+            }
+            for how, seconds in side_by_side(
+                {k: timer(s, f=ours, x=x, y=y, out=out) for k, s in statements.items()}
+            ).items():
                 row(f"{name}, {how}", duration(seconds), "", "", "")
     print()
     subprocess.run([f"{BUILT}/c_call"], stderr=subprocess.DEVNULL, check=True)

@@ -26,9 +26,10 @@ PyObject* by_exchange(PyObject* /*self*/, PyObject* const* arguments, Py_ssize_t
   Py_RETURN_NONE;
 }
 
-PyMethodDef methods[] = {{"numpy", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(by_buffer)), METH_FASTCALL, nullptr},
-                         {"torch", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(by_exchange)), METH_FASTCALL, nullptr},
-                         {}};
+PyMethodDef methods[] = {
+    {"numpy", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(by_buffer)), METH_FASTCALL, nullptr},
+    {"torch", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(by_exchange)), METH_FASTCALL, nullptr},
+    {}};
 PyModuleDef module = {PyModuleDef_HEAD_INIT, "floor", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr};
 
 }  // namespace

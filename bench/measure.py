@@ -28,7 +28,9 @@ def elapsed(function):
 
 
 def duration(seconds):
-    scale, unit = next((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= s or u == "ns")
+    scale, unit = next(
+        (s, u) for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= s or u == "ns"
+    )
     return f"{seconds / scale:.3g} {unit}"
 
 

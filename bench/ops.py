@@ -64,7 +64,9 @@ def rotary_embedding(make, rows, n):
     query, key, angles = make(rows, heads, 128), make(rows, max(heads // 4, 1), 128), make(4096, 64)
     positions, table = torch.arange(rows, device=query.device) % 4096, torch.cat((angles.cos(), angles.sin()), -1)
     moved = 2 * (query.numel() + key.numel())
-    return Case(lambda: op(positions, query, key, table), None, torch_rotary_embedding, (positions, query, key, table), moved)
+    return Case(
+        lambda: op(positions, query, key, table), None, torch_rotary_embedding, (positions, query, key, table), moved
+    )
 
 
 CASES = (rms_norm, fused_add_rms_norm, silu_and_mul, rotary_embedding)
@@ -97,13 +99,26 @@ def cpu(random):
             cells.append(f"{times['copy'] / times['ours']:.0%}")
         row(f"`{make_case.__name__}`", *cells)
     print()
-    header("few rows, allocating the output", "shape", "oploader", "eager", "torch.compile", "times as fast as the better")
+    header(
+        "few rows, allocating the output", "shape", "oploader", "eager", "torch.compile", "times as fast as the better"
+    )
     for make_case in CASES:
-        for name, rows, n in (("f32", 1, 4096), ("f32", 8, 4096), ("bf16", 1, 4096), ("bf16", 8, 4096), ("f16", random.randint(1, 8), widths[1])):
+        for name, rows, n in (
+            ("f32", 1, 4096),
+            ("f32", 8, 4096),
+            ("bf16", 1, 4096),
+            ("bf16", 8, 4096),
+            ("f16", random.randint(1, 8), widths[1]),
+        ):
             case = make_case(maker(DTYPES[name], "cpu"), rows, n)
             contenders = {"ours": case.ours_allocating or case.ours, "eager": lambda c=case: c.peer(*c.arguments)}
             ours, *peers = side_by_side({**contenders, "compiled": compiled(case)}).values()
-            row(f"`{make_case.__name__}`", f"{name} {rows}x{n}", *map(duration, (ours, *peers)), f"{min(peers) / ours:.1f}")
+            row(
+                f"`{make_case.__name__}`",
+                f"{name} {rows}x{n}",
+                *map(duration, (ours, *peers)),
+                f"{min(peers) / ours:.1f}",
+            )
 
 
 def on_device(contenders, calls=10, rounds=9):
@@ -127,10 +142,18 @@ def gpu(random):
     if not torch.cuda.is_available():
         return print("skipped: no GPU")
     header("512 MiB", "shape", "time", "share of a copy's bandwidth", "times as fast as torch.compile")
-    shapes = (("bf16", 4096), ("f32", 4096), ("f16", 8 * random.randrange(100, 2000)), ("bf16", 128), ("bf16", random.randrange(801, 9000, 2)))
+    shapes = (
+        ("bf16", 4096),
+        ("f32", 4096),
+        ("f16", 8 * random.randrange(100, 2000)),
+        ("bf16", 128),
+        ("bf16", random.randrange(801, 9000, 2)),
+    )
     for make_case in CASES:
         for name, n in shapes:
             make = maker(DTYPES[name], "cuda")
             case = make_case(make, (512 << 20) // (n * DTYPES[name].itemsize), n)
-            ours, copy, peer = on_device({"ours": case.ours, "copy": copy_of(case, make), "compiled": compiled(case)}).values()
+            ours, copy, peer = on_device(
+                {"ours": case.ours, "copy": copy_of(case, make), "compiled": compiled(case)}
+            ).values()
             row(f"`{make_case.__name__}`", f"{name} n={n}", duration(ours), f"{copy / ours:.0%}", f"{peer / ours:.2f}")

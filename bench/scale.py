@@ -26,22 +26,37 @@ def op_set(folder, count):
 
 
 def in_new_process(folder, statement, **variables):
-    return float(subprocess.check_output([sys.executable, "-c", TIMED.format(folder, statement)], env={**os.environ, **variables}))
+    return float(
+        subprocess.check_output(
+            [sys.executable, "-c", TIMED.format(folder, statement)], env={**os.environ, **variables}
+        )
+    )
 
 
 def command(*words):
-    return statistics.median(elapsed(lambda: subprocess.run([sys.executable, "-m", "oploader", *words], check=True, capture_output=True)) for _ in range(5))
+    return statistics.median(
+        elapsed(lambda: subprocess.run([sys.executable, "-m", "oploader", *words], check=True, capture_output=True))
+        for _ in range(5)
+    )
 
 
 def run(random):
     with tempfile.TemporaryDirectory() as scratch:
         small, large = op_set(Path(scratch, "small"), 10), op_set(Path(scratch, "large"), COUNT)
-        samples = [[in_new_process(folder, f"ops.op({random.randint(1, 10)})") for folder in (small, large)] for _ in range(31)]
+        samples = [
+            [in_new_process(folder, f"ops.op({random.randint(1, 10)})") for folder in (small, large)] for _ in range(31)
+        ]
         few, many = map(statistics.median, zip(*samples, strict=True))
         header(f"with {COUNT} artifacts in a bundle", "time")
         row("load and first call", f"{duration(many)}, {many / few:.2f} times that with ten")
         row("`oploader warm --check`", duration(command("warm", large, "--check")))
         row("`oploader inspect`", duration(command("inspect", large)))
-        row("`oploader warm --bundle`, with nothing to do", duration(command("warm", large, "--bundle", f"{large}/bundle")))
+        row(
+            "`oploader warm --bundle`, with nothing to do",
+            duration(command("warm", large, "--bundle", f"{large}/bundle")),
+        )
         in_new_process(large, "for k in range(1, 201): ops.op(k)", OPLOADER_RECORD=f"{scratch}/record")
-        row("`preload` of 200 variants", duration(statistics.median(in_new_process(large, f"ops.preload('{scratch}/record')") for _ in range(9))))
+        row(
+            "`preload` of 200 variants",
+            duration(statistics.median(in_new_process(large, f"ops.preload('{scratch}/record')") for _ in range(9))),
+        )

@@ -40,7 +40,9 @@ def run(random):
         with tempfile.TemporaryDirectory() as cache:
             # Each twice: on an empty cache, then on the one that this left.
             samples.append([start(s, cache) for s in (OURS, THEIRS, BUILT_IN) * 2] + [bare_compile(cache)])
-    cold, peer_cold, built_in_cold, warm, peer_warm, built_in_warm, bare = map(statistics.median, zip(*samples, strict=True))
+    cold, peer_cold, built_in_cold, warm, peer_warm, built_in_warm, bare = map(
+        statistics.median, zip(*samples, strict=True)
+    )
     header("start", "oploader", "peer", "ratio")
     row("warm cache, against tvm-ffi", duration(warm), duration(peer_warm), f"{warm / peer_warm:.3f}")
     row("empty cache, against tvm-ffi", duration(cold), duration(peer_cold), f"{cold / peer_cold:.3f}")

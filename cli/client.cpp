@@ -30,7 +30,8 @@ Json run_task(const std::string& task, const Options& options, const Json& reque
   OplCaller caller{};
   caller.size = sizeof caller;
   caller.interrupted = [](void*) { return static_cast<int>(interrupted); };
-  if (show_progress) caller.progress = [](void*, size_t done, size_t total, const char* what) { print_progress(done, total, what); };
+  if (show_progress)
+    caller.progress = [](void*, size_t done, size_t total, const char* what) { print_progress(done, total, what); };
   try {
     const oploader::OpSet set = options.op_set.empty() ? oploader::OpSet() : oploader::OpSet(options.op_set);
     return parse_json(set.run_task(task, json_text(request), &caller), OPL_SYSTEM_ERROR);

@@ -11,7 +11,8 @@ std::string fill_placeholders(const Options& options) {
   if (!has_target && !has_digest) return options.source;
   if (has_digest && options.op_set.empty()) fail(OPL_ARGUMENT_ERROR, "{digest} needs --opset");
   const Json facts = run_task("digest", options, {{"targets", options.targets}});
-  if (has_target && facts["targets"].size() != 1) fail(OPL_ARGUMENT_ERROR, "{target} could be any of ", text(facts["targets"]), "; choose one with --target");
+  if (has_target && facts["targets"].size() != 1)
+    fail(OPL_ARGUMENT_ERROR, "{target} could be any of ", text(facts["targets"]), "; choose one with --target");
   const std::string target = has_target ? replace_all(text(facts["targets"][0]), ":", "-") : "";
   return replace_all(replace_all(options.source, "{target}", target), "{digest}", text(facts["digest"]));
 }
@@ -21,11 +22,14 @@ fs::path unpack(const std::string& source, const Options& options, const fs::pat
   const std::string chosen = environment("OPLOADER_PYTHON");
   const fs::path python = find_program(chosen.empty() ? "python3" : chosen);
   if (python.empty()) fail(OPL_SYSTEM_ERROR, "fetching an archive needs python3 on PATH, or OPLOADER_PYTHON");
-  Command command{{python, "-I", shipped_file("fetch.py"), source, staging, lower(options.sha256), cat(options.timeout)}};
+  Command command{
+      {python, "-I", shipped_file("fetch.py"), source, staging, lower(options.sha256), cat(options.timeout)}};
   command.shows_output = true;
   const Outcome outcome = run(command, throw_if_interrupted);
   throw_if_interrupted();
-  if (!outcome.failure.empty()) fail(OPL_SYSTEM_ERROR, "cannot fetch ", source, ": ", outcome.output.empty() ? "python " + outcome.failure : outcome.output);
+  if (!outcome.failure.empty())
+    fail(OPL_SYSTEM_ERROR, "cannot fetch ", source, ": ",
+         outcome.output.empty() ? "python " + outcome.failure : outcome.output);
   return outcome.output;
 }
 
@@ -40,18 +44,24 @@ std::vector<fs::path> staging_places(const fs::path& destination) {
 
 Exit bundle_fetch(const Options& options) {
   const std::string source = fill_placeholders(options);
-  const bool is_hash = options.sha256.size() == 64 && lower(options.sha256).find_first_not_of("0123456789abcdef") == std::string::npos;
+  const bool is_hash =
+      options.sha256.size() == 64 && lower(options.sha256).find_first_not_of("0123456789abcdef") == std::string::npos;
   if (!options.sha256.empty() && !is_hash) fail(OPL_ARGUMENT_ERROR, "--sha256 takes 64 hex digits");
-  if (source.find("://") != std::string::npos && !is_hash) fail(OPL_ARGUMENT_ERROR, "a URL needs --sha256, since a bundle is code");
-  if (is_folder(source) && is_hash) fail(OPL_ARGUMENT_ERROR, "--sha256 checks an archive, but ", source, " is a folder");
+  if (source.find("://") != std::string::npos && !is_hash)
+    fail(OPL_ARGUMENT_ERROR, "a URL needs --sha256, since a bundle is code");
+  if (is_folder(source) && is_hash)
+    fail(OPL_ARGUMENT_ERROR, "--sha256 checks an archive, but ", source, " is a folder");
 
   const PrivateFolder staging(staging_places(options.bundle));
   Options merge = options;
   merge.inputs = {is_folder(source) ? source : unpack(source, options, staging.path()).native()};
   if (!options.op_set.empty()) {
     const Json artifacts = run_task("bundle verify", options, {{"bundle", merge.inputs[0]}})["artifacts"];
-    const auto stale = std::count_if(artifacts.begin(), artifacts.end(), [](const Json& artifact) { return artifact["status"] == "stale"; });
-    if (stale != 0) std::fprintf(stderr, "oploader: %s of it will not be used, as the sources differ\n", count_text(stale, "artifact").c_str());
+    const auto stale = std::count_if(artifacts.begin(), artifacts.end(),
+                                     [](const Json& artifact) { return artifact["status"] == "stale"; });
+    if (stale != 0)
+      std::fprintf(stderr, "oploader: %s of it will not be used, as the sources differ\n",
+                   count_text(stale, "artifact").c_str());
   }
   try {
     return bundle_merge(merge);

@@ -102,7 +102,9 @@ def fetch(source: str, staging: Path, sha256: str, timeout: float) -> Path:
         check_hash(archive, sha256)
     folder = staging / "unpacked"
     # tarfile reads a long name or an extended header into memory, whatever size it claims.
-    resource.setrlimit(resource.RLIMIT_DATA, (min(MOST_MEMORY, resource.getrlimit(resource.RLIMIT_DATA)[1] % 2**63),) * 2)
+    resource.setrlimit(
+        resource.RLIMIT_DATA, (min(MOST_MEMORY, resource.getrlimit(resource.RLIMIT_DATA)[1] % 2**63),) * 2
+    )
     try:
         unpack(archive, folder)
     except (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError) as error:

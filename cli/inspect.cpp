@@ -12,15 +12,18 @@ constexpr size_t kMostOpRows = 24;
 void print_problems(const Json& problems) {
   if (problems.empty()) return print("No problems found.");
   print(count_text(problems.size(), "problem"), ':');
-  for (size_t i = 0; i < problems.size() && i < kMostProblems; ++i) print("  ! ", indented(text(problems[i]), "  ").substr(2));
-  if (problems.size() > kMostProblems) print("  ... and ", problems.size() - kMostProblems, " more (--json has them all)");
+  for (size_t i = 0; i < problems.size() && i < kMostProblems; ++i)
+    print("  ! ", indented(text(problems[i]), "  ").substr(2));
+  if (problems.size() > kMostProblems)
+    print("  ... and ", problems.size() - kMostProblems, " more (--json has them all)");
 }
 
 void add_plugin_rows(const Json& plugin, std::vector<Strings>& rows) {
   if (plugin["path"].is_null()) return rows.push_back({text(plugin["name"]), "plugin", "cannot be used"});
   rows.push_back({text(plugin["name"]), "tested on", text(plugin["evidence"])});
   std::map<std::string, Strings> alike;
-  for (const Json& device : plugin["devices"]) alike[cat(text(device["target"]), ", ", text(device["name"]))].push_back(text(device["ordinal"]));
+  for (const Json& device : plugin["devices"])
+    alike[cat(text(device["target"]), ", ", text(device["name"]))].push_back(text(device["ordinal"]));
   for (const auto& [description, ordinals] : alike) rows.push_back({"", "device " + join(ordinals, ","), description});
   if (alike.empty()) rows.push_back({"", "no device", text(plugin["no_devices"])});
   std::string previous;
@@ -70,21 +73,25 @@ Exit inspect(const Options& options) {
   const Json report = run_task("inspect", options, {{"targets", options.targets}});
   const Json& op_set = report["opset"];
   const auto broken = [](const Json& op) { return !op["error"].is_null(); };
-  const Exit exit = !op_set.is_null() && std::any_of(op_set["ops"].begin(), op_set["ops"].end(), broken) ? kUsage : kSuccess;
+  const Exit exit =
+      !op_set.is_null() && std::any_of(op_set["ops"].begin(), op_set["ops"].end(), broken) ? kUsage : kSuccess;
   if (printed_as_json(options, report)) return exit;
 
   print_problems(report["problems"]);
   print("");
   const Json& cache = report["cache"];
-  std::vector<Strings> rows{{"oploader", text(report["version"]), report["jit"] ? "JIT on" : "JIT off"}, {"plugins", "from", text(report["plugin_folders"])}};
+  std::vector<Strings> rows{{"oploader", text(report["version"]), report["jit"] ? "JIT on" : "JIT off"},
+                            {"plugins", "from", text(report["plugin_folders"])}};
   for (const Json& plugin : report["plugins"]) add_plugin_rows(plugin, rows);
   if (!op_set.is_null()) {
     rows.push_back({"op set", text(op_set["name"]), text(op_set["folder"])});
-    for (const Json& bundle : op_set["bundles"]) rows.push_back({"bundle", bundle["exists"] ? "present" : "absent", text(bundle["folder"])});
+    for (const Json& bundle : op_set["bundles"])
+      rows.push_back({"bundle", bundle["exists"] ? "present" : "absent", text(bundle["folder"])});
   }
   rows.push_back({"cache", size_text(cache["bytes"]),
                   cache["folder"].is_null() ? "none, as HOME is not set"
-                                            : cat(text(cache["folder"]), " (", count_text(cache["entries"], "artifact"), ", limit ", size_text(cache["limit"]), ')')});
+                                            : cat(text(cache["folder"]), " (", count_text(cache["entries"], "artifact"),
+                                                  ", limit ", size_text(cache["limit"]), ')')});
   print_table(rows);
   if (!op_set.is_null()) print_ops(report);
   return exit;

@@ -11,8 +11,9 @@ class CommandLine {
   CommandLine() {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", opl_version());
-    app_.footer("Exit status: 0 success; 1 something is missing, stale or wrong; 2 bad usage, manifest or record;\n"
-                "3 a build failed; 4 a file or download is damaged, or cannot be read or written; 130 interrupted.");
+    app_.footer(
+        "Exit status: 0 success; 1 something is missing, stale or wrong; 2 bad usage, manifest or record;\n"
+        "3 a build failed; 4 a file or download is damaged, or cannot be read or written; 130 interrupted.");
     add_op_set_commands();
     add_bundle_commands();
     add_cache_commands();
@@ -45,23 +46,30 @@ class CommandLine {
   }
 
   void add_targets(CLI::App* command) {
-    command->add_option("--target", options_.targets, "Such as cpu:x86-64-v3 or cuda:sm_90a; may be repeated")->allow_extra_args(false);
+    command->add_option("--target", options_.targets, "Such as cpu:x86-64-v3 or cuda:sm_90a; may be repeated")
+        ->allow_extra_args(false);
   }
 
   void add_op_set_commands() {
-    CLI::App* command = add(app_, "inspect", "Show plugins, devices, toolchains and the cache, and where each op's code comes from", inspect);
+    CLI::App* command =
+        add(app_, "inspect", "Show plugins, devices, toolchains and the cache, and where each op's code comes from",
+            inspect);
     add_op_set(command);
     add_targets(command);
 
     command = add(app_, "warm", "Build an op set into the cache or a bundle; needs no device", warm);
     add_op_set(command)->required();
     add_targets(command);
-    command->add_option("--from", options_.records, "Build what this record names, not what prebuild does; may be repeated")->allow_extra_args(false);
+    command
+        ->add_option("--from", options_.records,
+                     "Build what this record names, not what prebuild does; may be repeated")
+        ->allow_extra_args(false);
     command->add_option("--bundle", options_.bundle, "Build into this folder");
     command->add_option("--shard", options_.shard, "I/N: do part I of N, counting from 0");
     command->add_option("-j,--jobs", options_.jobs, "Compiles at once")->check(CLI::Range(1, 1024));
     command->add_flag("--check", options_.check, "Build nothing, and fail if anything is missing");
-    command->add_flag("--skip-unavailable", options_.skip_unavailable, "Pass over targets that no compiler here can build");
+    command->add_flag("--skip-unavailable", options_.skip_unavailable,
+                      "Pass over targets that no compiler here can build");
     command->add_option("--commit", options_.commit, "The sources' commit, to note in bundle.json");
 
     command = add(app_, "verify", "Run every impl on every device, and compare with the CPU impl", verify);
@@ -74,9 +82,12 @@ class CommandLine {
     CLI::App* fetch = add(group, "fetch", "Install a bundle from a folder, a tar archive or a URL", bundle_fetch);
     fetch->add_option("SOURCE", options_.source, "May hold {target} and {digest}")->required();
     fetch->add_option("--sha256", options_.sha256, "The archive's hash; a URL needs it");
-    fetch->add_option("--timeout", options_.timeout, "Seconds that a server may stay silent")->check(CLI::Range(1, 3600));
-    for (CLI::App* command : {add(group, "list", "Show what a bundle holds", bundle_list),
-                              add(group, "verify", "Fail if an artifact is damaged, missing or, with --opset, stale", bundle_verify), fetch}) {
+    fetch->add_option("--timeout", options_.timeout, "Seconds that a server may stay silent")
+        ->check(CLI::Range(1, 3600));
+    for (CLI::App* command :
+         {add(group, "list", "Show what a bundle holds", bundle_list),
+          add(group, "verify", "Fail if an artifact is damaged, missing or, with --opset, stale", bundle_verify),
+          fetch}) {
       command->add_option(command == fetch ? "OUT" : "DIR", options_.bundle, "The bundle's folder")->required();
       add_op_set(command, "--opset");
       add_targets(command);
@@ -103,11 +114,16 @@ class CommandLine {
 Exit exit_for(OplStatus status) {
   switch (status) {
     case OPL_MANIFEST_ERROR:
-    case OPL_ARGUMENT_ERROR: return kUsage;
-    case OPL_COMPILE_ERROR: return kBuildFailed;
-    case OPL_SYSTEM_ERROR: return kFileFailure;
-    case OPL_INTERRUPTED: return kInterrupted;
-    default: return kFound;
+    case OPL_ARGUMENT_ERROR:
+      return kUsage;
+    case OPL_COMPILE_ERROR:
+      return kBuildFailed;
+    case OPL_SYSTEM_ERROR:
+      return kFileFailure;
+    case OPL_INTERRUPTED:
+      return kInterrupted;
+    default:
+      return kFound;
   }
 }
 
@@ -118,7 +134,8 @@ int main(int argc, char** argv) {
   using namespace opl::cli;
   catch_interrupts();
   int exit = kSuccess;
-  const OplStatus status = opl::catch_status([&] { exit = CommandLine().run(argc, argv); },
-                                             [](const char* message) { std::fprintf(stderr, "oploader: %s\n", message); });
+  const OplStatus status =
+      opl::catch_status([&] { exit = CommandLine().run(argc, argv); },
+                        [](const char* message) { std::fprintf(stderr, "oploader: %s\n", message); });
   return status == OPL_OK ? exit : exit_for(status);
 }

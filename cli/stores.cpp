@@ -27,8 +27,11 @@ void print_artifacts(const Json& artifacts, bool only_problems) {
 Exit show_bundle(const Options& options, bool verifying) {
   const Json report = run_task("bundle verify", options, {{"bundle", options.bundle}, {"targets", options.targets}});
   if (!printed_as_json(options, report)) {
-    std::vector<Strings> rows{{"built by", "oploader " + text(report["oploader"])}, {"toolchains", text(report["toolchains"])}, {"targets", text(report["targets"])}};
-    for (const auto& source : report["sources"].items()) rows.push_back({"op set", cat(source.key(), ", source digest ", text(source.value()))});
+    std::vector<Strings> rows{{"built by", "oploader " + text(report["oploader"])},
+                              {"toolchains", text(report["toolchains"])},
+                              {"targets", text(report["targets"])}};
+    for (const auto& source : report["sources"].items())
+      rows.push_back({"op set", cat(source.key(), ", source digest ", text(source.value()))});
     if (!report["commits"].empty()) rows.push_back({"commit", text(report["commits"])});
     if (!verifying) print_table(rows);
     print_artifacts(report["artifacts"], verifying);
@@ -47,7 +50,8 @@ Exit show_cache(const Options& options, bool verifying) {
 
 Exit shrink_cache(const Options& options, const std::string& max_size) {
   const Json report = run_task("cache prune", options, {{"max_size", max_size}});
-  if (!printed_as_json(options, report)) print("removed ", count_text(report["entries"], "artifact"), ", ", size_text(report["bytes"]));
+  if (!printed_as_json(options, report))
+    print("removed ", count_text(report["entries"], "artifact"), ", ", size_text(report["bytes"]));
   return kSuccess;
 }
 
@@ -58,7 +62,8 @@ Exit bundle_verify(const Options& options) { return show_bundle(options, true); 
 
 Exit bundle_merge(const Options& options) {
   const Json report = run_task("bundle merge", options, {{"output", options.bundle}, {"inputs", options.inputs}});
-  if (!printed_as_json(options, report)) print("added ", count_text(report["added"], "artifact"), " to ", options.bundle);
+  if (!printed_as_json(options, report))
+    print("added ", count_text(report["added"], "artifact"), " to ", options.bundle);
   return kSuccess;
 }
 

@@ -13,7 +13,8 @@ void print_table(const std::vector<Strings>& rows, std::string_view indent) {
   }
   for (const Strings& row : rows) {
     std::string line(indent);
-    for (size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(std::max(widths[i], row[i].size()) + 2 - row[i].size(), ' ');
+    for (size_t i = 0; i < row.size(); ++i)
+      line += row[i] + std::string(std::max(widths[i], row[i].size()) + 2 - row[i].size(), ' ');
     print(line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }
@@ -40,7 +41,9 @@ std::string text(const Json& value) {
   return join(items);
 }
 
-std::string indented(const std::string& lines, std::string_view indent) { return cat(indent, replace_all(lines, "\n", cat('\n', indent))); }
+std::string indented(const std::string& lines, std::string_view indent) {
+  return cat(indent, replace_all(lines, "\n", cat('\n', indent)));
+}
 
 std::string size_text(int64_t bytes) {
   auto size = static_cast<double>(bytes);

@@ -7,8 +7,9 @@ namespace opl::cli {
 namespace {
 
 Json warm_request(const Options& options) {
-  Json request{{"targets", options.targets}, {"records", options.records},  {"bundle", options.bundle},
-               {"check", options.check},     {"commit", options.commit},    {"skip_unavailable", options.skip_unavailable}};
+  Json request{{"targets", options.targets}, {"records", options.records},
+               {"bundle", options.bundle},   {"check", options.check},
+               {"commit", options.commit},   {"skip_unavailable", options.skip_unavailable}};
   if (options.jobs != 0) request["jobs"] = options.jobs;
   if (options.shard.empty()) return request;
   const size_t slash = options.shard.find('/');
@@ -22,7 +23,9 @@ Json warm_request(const Options& options) {
 // Variants that share a reason, as all do when a compiler is missing, get it once.
 void print_jobs(const char* title, const Json& jobs) {
   std::map<std::string, Strings> by_reason;
-  for (const Json& job : jobs) by_reason[text(job["reason"])].push_back(cat(text(job["op"]), ": ", text(job["variant"]), " for ", text(job["target"])));
+  for (const Json& job : jobs)
+    by_reason[text(job["reason"])].push_back(
+        cat(text(job["op"]), ": ", text(job["variant"]), " for ", text(job["target"])));
   for (const auto& [reason, subjects] : by_reason) {
     for (const std::string& subject : subjects) print(title, ' ', subject);
     print(indented(reason, "    "));
@@ -45,7 +48,8 @@ Exit warm(const Options& options) {
     if (!jobs.empty()) counts.push_back(cat(jobs.size(), ' ', outcome));
     if (!jobs.empty() && !jobs[0]["reason"].get<std::string>().empty()) print_jobs(outcome, jobs);
   }
-  print(counts.empty() ? "nothing to do" : join(counts), report["targets"].empty() ? "" : " for ", text(report["targets"]));
+  print(counts.empty() ? "nothing to do" : join(counts), report["targets"].empty() ? "" : " for ",
+        text(report["targets"]));
   return exit;
 }
 

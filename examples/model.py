@@ -1,7 +1,7 @@
 """Runs a Llama-style model with transformers, then again with its norms, activation and rotary embedding on oploader.
 
-    python examples/model.py                 one run, with whatever cache and bundles you have
-    python examples/model.py --three-ways    cold, again from the cache, and from a bundle with the JIT off and no compiler
+python examples/model.py                 one run, with whatever cache and bundles you have
+python examples/model.py --three-ways    cold, again from the cache, and from a bundle with the JIT off and no compiler
 """
 
 import argparse
@@ -29,7 +29,9 @@ def swap_in(model, ops):
     body.rotary_emb.forward = lambda x, position_ids: (position_ids.expand(x.shape[:2]).reshape(-1), table)
 
     def rotate(query, key, positions, table):
-        ops.rotary_embedding(positions, *(t.transpose(1, 2).view(-1, t.shape[1], t.shape[3]) for t in (query, key)), table)
+        ops.rotary_embedding(
+            positions, *(t.transpose(1, 2).view(-1, t.shape[1], t.shape[3]) for t in (query, key)), table
+        )
         return query, key
 
     modeling_llama.apply_rotary_pos_emb = rotate
@@ -64,7 +66,9 @@ def compare(arguments):
     def generate(name):
         model.generate(**prompt, max_new_tokens=2, do_sample=False)
         start = time.perf_counter()
-        tokens = model.generate(**prompt, max_new_tokens=arguments.tokens, do_sample=False)[0, prompt.input_ids.shape[1] :]
+        tokens = model.generate(**prompt, max_new_tokens=arguments.tokens, do_sample=False)[
+            0, prompt.input_ids.shape[1] :
+        ]
         print(f"{name:13}{len(tokens) / (time.perf_counter() - start):5.1f} tokens/s  {tokenizer.decode(tokens)!r}")
         return tokens.tolist()
 
@@ -83,7 +87,12 @@ def three_ways():
         oploader.configure(cache_dir=f"{folder}/other")
         oploader.warm("llm", bundle=f"{folder}/bundle", skip_unavailable=True)
         cached = {"OPLOADER_CACHE_DIR": f"{folder}/cache"}
-        frozen = {"OPLOADER_CACHE_DIR": f"{folder}/empty", "OPLOADER_BUNDLE_PATH": f"{folder}/bundle", "OPLOADER_JIT": "off", "PATH": ""}
+        frozen = {
+            "OPLOADER_CACHE_DIR": f"{folder}/empty",
+            "OPLOADER_BUNDLE_PATH": f"{folder}/bundle",
+            "OPLOADER_JIT": "off",
+            "PATH": "",
+        }
         for title, variables in (("Cold", cached), ("Again", cached), ("From a bundle, JIT off, no compiler", frozen)):
             print(f"\n{title}", flush=True)
             command = [sys.executable, *(word for word in sys.argv if word != "--three-ways")]
@@ -91,7 +100,9 @@ def three_ways():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter, allow_abbrev=False
+    )
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a name on the hub, or a folder")
     parser.add_argument("--prompt", default="Explain what a compiler does.")
     parser.add_argument("--tokens", type=int, default=48)

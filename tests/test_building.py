@@ -17,7 +17,10 @@ RETURNS_VALUE = "void f(long* out) { *out = VALUE; }"
 
 def write_op(sandbox, source, top=None, **impl):
     sandbox.write("ops/src/k.cpp", source + "\n" + RETURNS_VALUE)
-    sandbox.write("ops/manifest.json", manifest(one_impl(None, ["mut out: i64[1]"], ["out"], source="src/k.cpp", **impl), **(top or {})))
+    sandbox.write(
+        "ops/manifest.json",
+        manifest(one_impl(None, ["mut out: i64[1]"], ["out"], source="src/k.cpp", **impl), **(top or {})),
+    )
 
 
 def value(sandbox, **variables):
@@ -53,7 +56,12 @@ def test_a_cpu_call_opens_one_plugin_and_a_hit_runs_no_program(sandbox):
     compiler = wrapper(sandbox, f'echo run >> {sandbox / "runs"}; exec c++ "$@"')
     sandbox.origin(OPLOADER_CXX=compiler)
     (sandbox / "runs").unlink()
-    assert sandbox.origin(CALL_SCALE_ADD + "assert 'liboploader_cuda' not in open('/proc/self/maps').read()", OPLOADER_CXX=compiler) == "cache"
+    assert (
+        sandbox.origin(
+            CALL_SCALE_ADD + "assert 'liboploader_cuda' not in open('/proc/self/maps').read()", OPLOADER_CXX=compiler
+        )
+        == "cache"
+    )
     assert not (sandbox / "runs").exists()
 
 
@@ -78,7 +86,13 @@ def test_a_changed_define_or_flag_is_named(sandbox, change, named):
     write_op(sandbox, "", defines={"VALUE": 1})
     value(sandbox)
     write_op(sandbox, "", **{"defines": {"VALUE": 1}, **change})
-    assert named in sandbox.python(VALUE.replace(".op(out)\nprint(out[0])", ".op.explain(out)").replace("oploader.load", "print(oploader.load") + ")").stdout
+    assert (
+        named
+        in sandbox.python(
+            VALUE.replace(".op(out)\nprint(out[0])", ".op.explain(out)").replace("oploader.load", "print(oploader.load")
+            + ")"
+        ).stdout
+    )
     assert named in sandbox.cli("inspect", "ops").stdout
     assert sandbox.origin(VALUE) == "compiled"
 
@@ -113,7 +127,10 @@ def test_a_versioned_folder_is_keyed_by_its_version(sandbox):
 
 @pytest.mark.parametrize(
     "source",
-    ['#define NAME "v.h"\n#include NAME', '#if __has_include("v.h")\n# /* c */ include \\\n "v.h"\n#else\n#define VALUE 0\n#endif'],
+    [
+        '#define NAME "v.h"\n#include NAME',
+        '#if __has_include("v.h")\n# /* c */ include \\\n "v.h"\n#else\n#define VALUE 0\n#endif',
+    ],
 )
 def test_includes_that_are_hard_to_see(sandbox, source):
     write_op(sandbox, source)
@@ -141,14 +158,26 @@ def test_nothing_outside_the_snapshot_is_seen(sandbox):
     assert f"it includes {header}, which the cache's key does not cover" in sandbox.error(VALUE)
 
 
-@pytest.mark.parametrize("flag", ["-I/usr", "-isystem/usr", "-include/dev/null", "@options", "-Wp,-I/usr", "-march=native", "-mamx-tile", "-fopenmp"])
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "-I/usr",
+        "-isystem/usr",
+        "-include/dev/null",
+        "@options",
+        "-Wp,-I/usr",
+        "-march=native",
+        "-mamx-tile",
+        "-fopenmp",
+    ],
+)
 def test_unsafe_flags_are_refused(flag):
     with pytest.raises(oploader.ManifestError, match=f"flags: .*'{flag}'"):
         make_op("void f() {}", [], [], flags=[flag])()
 
 
 def test_flags_stay_text(sandbox):
-    write_op(sandbox, "", flags=["-DVALUE=sizeof(\"$(touch hacked); `id`\")"])
+    write_op(sandbox, "", flags=['-DVALUE=sizeof("$(touch hacked); `id`")'])
     assert value(sandbox) == len("$(touch hacked); `id`") + 1
 
 
@@ -159,7 +188,9 @@ def test_fast_math_leaves_the_process_alone():
 
 def test_variants_keep_their_own_symbols():
     code = 'template <class T> long& count() { static long n; return n; }\nextern "C" void index(long* out) { *out = count<int>() += STEP; }'
-    op = make_op(code, ["step: i32"], ["out"], ["out: i64[]"], entry="index", constants={"S": "step"}, defines={"STEP": "S"})
+    op = make_op(
+        code, ["step: i32"], ["out"], ["out: i64[]"], entry="index", constants={"S": "step"}, defines={"STEP": "S"}
+    )
     assert [op(1), op(10), op(1), op(10)] == [1, 10, 2, 20]
 
 
@@ -178,7 +209,9 @@ def test_a_compile_error_has_the_users_file_and_line_and_is_remembered(sandbox):
     sandbox.write("up/bad.h", "\n\nint x = nonsense;\n")
     op, before = oploader.load(sandbox / "ops").op, oploader.stats()["compile_failures"]
     for _ in range(2):
-        with pytest.raises(oploader.CompileError, match=f"(?s){sandbox / 'ops/src/k.cpp'}:1.*bad.h:3:9: error: .*nonsense"):
+        with pytest.raises(
+            oploader.CompileError, match=f"(?s){sandbox / 'ops/src/k.cpp'}:1.*bad.h:3:9: error: .*nonsense"
+        ):
             op(np.zeros(1, np.int64))
     assert oploader.stats()["compile_failures"] == before + 1
 
@@ -229,7 +262,11 @@ def test_settings(sandbox):
     sandbox.origin(OPLOADER_CACHE_DIR="", XDG_CACHE_HOME=sandbox / "xdg", OPLOADER_BUNDLE_PATH="::")
     assert [len(artifacts(sandbox / name)) for name in ("chosen", "xdg/oploader", "cache")] == [1, 1, 0]
     assert "OPLOADER_JIT: 'of' is not understood; did you mean 'off'?" in sandbox.error(OPLOADER_JIT="of")
-    for setting, message in (({"cache_dri": "x"}, "did you mean 'cache_dir'"), ({"cache_max_size": "big"}, "not a size"), ({"num_threads": "many"}, "not a number")):
+    for setting, message in (
+        ({"cache_dri": "x"}, "did you mean 'cache_dir'"),
+        ({"cache_max_size": "big"}, "not a size"),
+        ({"num_threads": "many"}, "not a number"),
+    ):
         with pytest.raises(oploader.ArgumentError, match=message):
             oploader.configure(**setting)
 
@@ -250,13 +287,19 @@ def wait_until(condition):
 
 
 def hanging_compiler(sandbox):
-    return wrapper(sandbox, f"echo $$ > {sandbox / 'pid.new'}; mv {sandbox / 'pid.new'} {sandbox / 'pid'}; exec sleep 1000")
+    return wrapper(
+        sandbox, f"echo $$ > {sandbox / 'pid.new'}; mv {sandbox / 'pid.new'} {sandbox / 'pid'}; exec sleep 1000"
+    )
 
 
 @pytest.mark.parametrize("ending", ["timeout", "interrupt", "kill"])
 def test_a_hanging_compiler_leaves_nothing_behind(sandbox, ending):
     sandbox.copy_scale_add()
-    process = sandbox.start_python(CALL_SCALE_ADD, OPLOADER_CXX=hanging_compiler(sandbox), OPLOADER_COMPILE_TIMEOUT=2 if ending == "timeout" else None)
+    process = sandbox.start_python(
+        CALL_SCALE_ADD,
+        OPLOADER_CXX=hanging_compiler(sandbox),
+        OPLOADER_COMPILE_TIMEOUT=2 if ending == "timeout" else None,
+    )
     wait_until((sandbox / "pid").exists)
     if ending == "timeout":
         assert "did not finish scale_add<f32>" in finish(process, 1).stderr
@@ -281,7 +324,10 @@ def test_compiling_with_sigchld_ignored(sandbox):
 
 def test_other_threads_and_a_forked_child_go_on_during_a_compile(sandbox):
     sandbox.copy_scale_add()
-    compiler = wrapper(sandbox, f'if mkdir {sandbox / "started"}; then while [ ! -e {sandbox / "go"} ]; do sleep 0.01; done; fi; exec c++ "$@"')
+    compiler = wrapper(
+        sandbox,
+        f'if mkdir {sandbox / "started"}; then while [ ! -e {sandbox / "go"} ]; do sleep 0.01; done; fi; exec c++ "$@"',
+    )
     sandbox.python(f"""
         exec({CALL_SCALE_ADD!r})
         import os, threading, time

@@ -57,7 +57,10 @@ def rotated(positions, x, table, neox):
     x, rot = x.double().clone(), table.shape[1]
     cos, sin = table.double()[positions].unsqueeze(1).chunk(2, -1)
     first, second = (slice(0, rot // 2), slice(rot // 2, rot)) if neox else (slice(0, rot, 2), slice(1, rot, 2))
-    x[..., first], x[..., second] = x[..., first] * cos - x[..., second] * sin, x[..., second] * cos + x[..., first] * sin
+    x[..., first], x[..., second] = (
+        x[..., first] * cos - x[..., second] * sin,
+        x[..., second] * cos + x[..., first] * sin,
+    )
     return x
 
 

@@ -40,7 +40,9 @@ def test_a_dead_or_stopped_builder_is_not_waited_for(sandbox, number):
 def test_damage_is_noticed_and_mended(sandbox, warm):
     whole, rng = warm.read_bytes(), random.Random(1)
     flips = [(position, whole[position] ^ 1 << rng.randrange(8)) for position in (3, 18, 30, 200, len(whole) - 1)]
-    for damaged in [b"", whole[:10], whole[:-1], whole + b"\0"] + [whole[:at] + bytes([to]) + whole[at + 1 :] for at, to in flips]:
+    for damaged in [b"", whole[:10], whole[:-1], whole + b"\0"] + [
+        whole[:at] + bytes([to]) + whole[at + 1 :] for at, to in flips
+    ]:
         warm.write_bytes(damaged)
         assert sandbox.report("cache", "verify", status=1)["artifacts"][0]["status"] == "damaged"
         assert sandbox.origin() == "compiled"
@@ -64,7 +66,12 @@ def test_entries_that_cannot_be_trusted(sandbox, warm):
         warm.unlink()
         os.mkfifo(warm)
 
-    spoilers = {"writable by other users": lambda: warm.chmod(0o666), "a link": as_link, "renamed": as_another_key, "not a regular file": as_fifo}
+    spoilers = {
+        "writable by other users": lambda: warm.chmod(0o666),
+        "a link": as_link,
+        "renamed": as_another_key,
+        "not a regular file": as_fifo,
+    }
     if os.geteuid() == 0:
         spoilers["owned by another user"] = lambda: os.chown(warm, 12345, 12345)
     for reason, spoil in spoilers.items():
@@ -73,7 +80,13 @@ def test_entries_that_cannot_be_trusted(sandbox, warm):
         assert sandbox.origin() == "compiled"
 
 
-@pytest.mark.parametrize("variables", [{"OPLOADER_CACHE_DIR": "/proc/nowhere"}, {"OPLOADER_CACHE_DIR": None, "HOME": None, "XDG_CACHE_HOME": None, "TMPDIR": "/proc/nowhere"}])
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"OPLOADER_CACHE_DIR": "/proc/nowhere"},
+        {"OPLOADER_CACHE_DIR": None, "HOME": None, "XDG_CACHE_HOME": None, "TMPDIR": "/proc/nowhere"},
+    ],
+)
 def test_without_a_usable_cache_ops_run_with_one_warning(sandbox, variables):
     sandbox.copy_scale_add()
     stats = sandbox.stats(CALL_SCALE_ADD + CALL_SCALE_ADD.replace('"f"', '"d"'), **variables)
@@ -99,7 +112,10 @@ def call_variants(numbers):
 
 @pytest.fixture
 def variants(sandbox):
-    sandbox.write("ops/manifest.json", manifest(one_impl("template <int> void f() {}", ["k: i32"], [], entry="f<K>", constants={"K": "k"})))
+    sandbox.write(
+        "ops/manifest.json",
+        manifest(one_impl("template <int> void f() {}", ["k: i32"], [], entry="f<K>", constants={"K": "k"})),
+    )
     return lambda: sorted(entry["variant"] for entry in sandbox.report("cache", "list")["artifacts"])
 
 
@@ -116,7 +132,10 @@ def test_the_least_recently_used_entries_go(sandbox, variants):
 def test_clear_touches_only_our_entries(sandbox, variants):
     sandbox.stats(call_variants([1]))
     (entry,) = artifacts(sandbox.cache)
-    theirs = [sandbox.write(path, "mine") for path in ("cache/notes.txt", entry.with_name("model.opl"), entry.with_suffix(".bak"), f"other/{entry.name}")]
+    theirs = [
+        sandbox.write(path, "mine")
+        for path in ("cache/notes.txt", entry.with_name("model.opl"), entry.with_suffix(".bak"), f"other/{entry.name}")
+    ]
     (entry.parent.parent / ("00" if entry.parent.name != "00" else "01")).symlink_to(sandbox / "other")
     abandoned = [sandbox.write(f"{entry}{suffix}", "") for suffix in (".lock", ".123.tmp")]
     for path in abandoned + theirs:

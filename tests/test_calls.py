@@ -151,7 +151,13 @@ def test_arithmetic_is_checked():
 
 
 def test_requirements_come_before_the_sizes_that_need_them():
-    op = make_op("void f() {}", ["x: f32[n]", "group: i32"], [], ["out: f32[n / group]"], {"require": ["group > 0", "n % group == 0"]})
+    op = make_op(
+        "void f() {}",
+        ["x: f32[n]", "group: i32"],
+        [],
+        ["out: f32[n / group]"],
+        {"require": ["group > 0", "n % group == 0"]},
+    )
     assert op(numbers(6), 3).shape == (2,)
     with pytest.raises(ArgumentError, match="it requires group > 0, but group is 0"):
         op(numbers(6), 0)
@@ -168,17 +174,41 @@ def test_optional_tensors():
 
 
 def test_a_size_or_type_that_only_the_output_has():
-    op = make_op("template <class T> void f(T* out, long n) { out[n - 1] = n; }", [], ["out", "n"], ["out: T[n]"], {"types": {"T": ["i8", "f64"]}}, entry="f<T>")
+    op = make_op(
+        "template <class T> void f(T* out, long n) { out[n - 1] = n; }",
+        [],
+        ["out", "n"],
+        ["out: T[n]"],
+        {"types": {"T": ["i8", "f64"]}},
+        entry="f<T>",
+    )
     assert op(np.zeros(3)).tolist() == [0, 0, 3]
     with pytest.raises(ArgumentError, match="pass out, since nothing else determines its dtype"):
         op()
 
 
-@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2, ml_dtypes.float8_e5m2fnuz])
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        np.float16,
+        ml_dtypes.bfloat16,
+        ml_dtypes.float8_e4m3fn,
+        ml_dtypes.float8_e4m3fnuz,
+        ml_dtypes.float8_e5m2,
+        ml_dtypes.float8_e5m2fnuz,
+    ],
+)
 def test_small_floats_convert_as_numpys_do(dtype):
     code = "template <class A, class B> void f(B* out, const A* x, long n) { for (long i = 0; i < n; ++i) out[i] = float(x[i]); }"
     types = ["f32", np.dtype(dtype).name]
-    op = make_op(code, ["x: A[n]", "to: type B = f32"], ["out", "x", "n"], ["out: B[n]"], {"types": {"A": types, "B": types}}, entry="f<A, B>")
+    op = make_op(
+        code,
+        ["x: A[n]", "to: type B = f32"],
+        ["out", "x", "n"],
+        ["out: B[n]"],
+        {"types": {"A": types, "B": types}},
+        entry="f<A, B>",
+    )
     size = np.dtype(dtype).itemsize
     every = np.arange(256**size).astype(f"u{size}").view(dtype)
     with np.errstate(invalid="ignore"):
@@ -186,7 +216,9 @@ def test_small_floats_convert_as_numpys_do(dtype):
     np.testing.assert_array_equal(op(every), wide)
     finite = np.unique(wide[np.isfinite(wide)]).astype(np.float64)
     middles = ((finite[1:] + finite[:-1]) / 2).astype(np.float32)
-    probes = np.concatenate([finite, middles, np.nextafter(middles, np.inf), np.nextafter(middles, -np.inf), [np.nan]]).astype(np.float32)
+    probes = np.concatenate(
+        [finite, middles, np.nextafter(middles, np.inf), np.nextafter(middles, -np.inf), [np.nan]]
+    ).astype(np.float32)
     np.testing.assert_array_equal(op(probes, dtype).astype(np.float32), probes.astype(dtype).astype(np.float32))
     beyond = op(np.float32([np.inf, -3.4e38]), np.dtype(dtype)).astype(np.float32).tolist()
     assert beyond == ([finite[-1], finite[0]] if size == 1 else [np.inf, -np.inf])
@@ -209,14 +241,25 @@ def test_the_first_impl_that_fits_is_used():
     x = numbers(400)
     assert [op(view) for view in (x[:8], x[1:9], x[:7], x[:16:2], x[:101], x[:8])] == [2, 3, 3, 4, 4, 2]
     story = op.explain(x[1:9])
-    for line in ("impl 1 (f) not used: it is for cuda", "impl 2 (f) not used: it is limited to cpu:", "impl 3 (f) not used: it needs aligned(x, 16)", "impl 4 (f) chosen", "impl 5 (f) not used: comes later"):
+    for line in (
+        "impl 1 (f) not used: it is for cuda",
+        "impl 2 (f) not used: it is limited to cpu:",
+        "impl 3 (f) not used: it needs aligned(x, 16)",
+        "impl 4 (f) chosen",
+        "impl 5 (f) not used: comes later",
+    ):
         assert line in story
     with pytest.raises(ArgumentError, match=r"no impl fits(.|\n)*impl 5 \(f\) not used: it needs n < 200"):
         op(x[:301])
 
 
 def test_same_strides():
-    op = make_op("void f(long* out, const float*, const float*, long s) { *out = s; }", ["k: f32[t, a]", "v: f32[t, b]"], ["out", "k", "v", "same(k.stride(0), v.stride(0))"], ["out: i64[]"])
+    op = make_op(
+        "void f(long* out, const float*, const float*, long s) { *out = s; }",
+        ["k: f32[t, a]", "v: f32[t, b]"],
+        ["out", "k", "v", "same(k.stride(0), v.stride(0))"],
+        ["out: i64[]"],
+    )
     kv = numbers(4, 10)
     assert op(kv[:, :3], kv[:, 3:]) == 10
     assert op.supports(kv[:1, :3], kv[:1, 3:])
@@ -255,7 +298,11 @@ def test_a_workspace_from_the_allocator():
 def test_failures_of_a_host_function(n):
     code = '#include <stdexcept>\nint f(const float*, int code, long n, long, long end) { if (end < n) return 0; if (code == 9) throw std::runtime_error("oops"); return code; }'
     op, x = make_op(code, ["x: f32[n]", "code: i32"], ["x", "code", "n", "begin", "end"], split="n"), numbers(n)
-    for code, kind, message in ((3, DeviceError, "f failed with code 3"), (-1, ArgumentError, "x holds a value that f refuses"), (9, DeviceError, "threw an exception: oops")):
+    for code, kind, message in (
+        (3, DeviceError, "f failed with code 3"),
+        (-1, ArgumentError, "x holds a value that f refuses"),
+        (9, DeviceError, "threw an exception: oops"),
+    ):
         with pytest.raises(kind, match=message):
             op(x, code)
     assert op(x, 0) is None
@@ -280,7 +327,9 @@ def test_the_signature_is_checked(signature, params, message):
 
 def test_what_the_signature_may_be():
     code = "enum E : short {}; struct S; void f(double* out, int* __restrict cast, const void*, E e, float n, double a, unsigned char u, S*) noexcept { *out = e + n + a + u; }"
-    op = make_op(code, ["x: f32[n]", "a: f32", "u: i64"], ["out", "cast(x)", "x", "-n", "n", "a", "u", "null"], ["out: f64[]"])
+    op = make_op(
+        code, ["x: f32[n]", "a: f32", "u: i64"], ["out", "cast(x)", "x", "-n", "n", "a", "u", "null"], ["out: f64[]"]
+    )
     assert op(numbers(3), 0.1, 255) == 255 + float(np.float32(0.1))
     for u in (256, -1):
         with pytest.raises(ArgumentError, match=f"'u' is {u}, which does not fit the u8"):
@@ -297,10 +346,21 @@ def test_the_signature_of_loaded_code_is_checked_again():
 
 
 def test_constants_defines_and_spellings():
-    code = 'enum class M { A = 10, B = 20 }; template <class T, M m> void f(long* out, const T* x) { *out = *x + int(m) + SIZE + sizeof(TYPE) + sizeof(TEXT); }'
-    keys = {"constants": {"MODE": "mode", "N": "-next_pow2(n)"}, "defines": {"SIZE": "0-N", "TYPE": "T", "TEXT": '"T N"'}}
+    code = "enum class M { A = 10, B = 20 }; template <class T, M m> void f(long* out, const T* x) { *out = *x + int(m) + SIZE + sizeof(TYPE) + sizeof(TEXT); }"
+    keys = {
+        "constants": {"MODE": "mode", "N": "-next_pow2(n)"},
+        "defines": {"SIZE": "0-N", "TYPE": "T", "TEXT": '"T N"'},
+    }
     keys["spell"] = {"T": {"f16": "unsigned short"}, "MODE": {"a": "M::A", "1": "M::B"}}
-    op = make_op(code, ["x: T[n]", "mode: {a, b}"], ["out", "x"], ["out: i64[]"], {"types": {"T": ["f16"]}}, entry="f<T, MODE>", **keys)
+    op = make_op(
+        code,
+        ["x: T[n]", "mode: {a, b}"],
+        ["out", "x"],
+        ["out: i64[]"],
+        {"types": {"T": ["f16"]}},
+        entry="f<T, MODE>",
+        **keys,
+    )
     assert op(np.ones(3, np.float16), "a") == 0x3C00 + 10 + 4 + 2 + 4
     assert op(np.zeros(5, np.float16), "b") == 20 + 8 + 2 + 4
 
@@ -339,7 +399,9 @@ def test_a_misspelt_op():
 
 def test_an_op_outlives_its_set_and_plans_do_not_outlive_their_op():
     for number in range(150):
-        op = oploader.load(manifest(one_impl("void f(long* out, long v) { *out = v; }", [], ["out", str(number)], ["out: i64[]"]))).op
+        op = oploader.load(
+            manifest(one_impl("void f(long* out, long v) { *out = v; }", [], ["out", str(number)], ["out: i64[]"]))
+        ).op
         assert op() == number
 
 

@@ -10,21 +10,33 @@ import pytest
 from helpers import BUILD, PACKAGE, ROOT, lacking, need_compiler
 
 EXAMPLES = ROOT / "examples"
-PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))] if re.search("^```(python|bash)$", page.read_text(), re.M)]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    if re.search("^```(python|bash)$", page.read_text(), re.M)
+]
 
 
 def test_the_demo(sandbox):
-    assert re.findall(r": (compiled|cache|bundle) ", sandbox.run([sys.executable, EXAMPLES / "demo.py"]).stdout) == ["compiled", "cache", "bundle"]
+    assert re.findall(r": (compiled|cache|bundle) ", sandbox.run([sys.executable, EXAMPLES / "demo.py"]).stdout) == [
+        "compiled",
+        "cache",
+        "bundle",
+    ]
 
 
 def test_a_real_model_runs_three_ways(sandbox):
     import huggingface_hub
 
     try:
-        model = huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.txt", "model.safetensors"])
+        model = huggingface_hub.snapshot_download(
+            "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.txt", "model.safetensors"]
+        )
     except OSError as error:
         pytest.skip(f"needs to download the model: {error}")
-    printed = sandbox.run([sys.executable, EXAMPLES / "model.py", "--three-ways", "--tokens", "24", "--model", model]).stdout
+    printed = sandbox.run(
+        [sys.executable, EXAMPLES / "model.py", "--three-ways", "--tokens", "24", "--model", model]
+    ).stdout
     assert printed.count("The tokens are the same.") == 3
     assert re.findall(r"<f32> +cpu:\S+ +(\w+)", printed) == ["compiled"] * 4 + ["cache"] * 4 + ["bundle"] * 4
 
@@ -56,15 +68,24 @@ def test_downstream_wheels_run_in_a_clean_environment_without_a_compiler(sandbox
     for name in ("downstream", "downstream_sm90"):
         shutil.copytree(EXAMPLES / name, sandbox / name)
     pip = [sys.executable, "-m", "pip"]
-    sandbox.run([*pip, "wheel", "--no-build-isolation", "--no-deps", "-w", "wheels", "./downstream", "./downstream_sm90"])
+    sandbox.run(
+        [*pip, "wheel", "--no-build-isolation", "--no-deps", "-w", "wheels", "./downstream", "./downstream_sm90"]
+    )
     sandbox.run([sys.executable, "-m", "venv", "--without-pip", "clean"])
-    sandbox.run([*pip, "--python", "clean/bin/python", "install", "--no-index", wheel, *(sandbox / "wheels").iterdir()], PYTHONPATH=None)
+    sandbox.run(
+        [*pip, "--python", "clean/bin/python", "install", "--no-index", wheel, *(sandbox / "wheels").iterdir()],
+        PYTHONPATH=None,
+    )
     bare = {"PATH": "", "PYTHONPATH": None, "OPLOADER_JIT": "off"}
     program = "import array, oploader; x = array.array('f', [-1, 2]); oploader.load('fast_relu').relu(x); print(list(x), oploader.stats()['bundle_hits'])"
     assert sandbox.run(["clean/bin/python", "-c", program], **bare).stdout == "[0.0, 2.0] 1\n"
     targets = [f"--target=cuda:sm_{number}" for number in (86, 90, 120)]
     report = json.loads(sandbox.run(["clean/bin/oploader", "inspect", "fast_relu", "--json", *targets], **bare).stdout)
-    assert [cell["status"] for cell in report["opset"]["ops"][0]["targets"]] == ["precompiled", "precompiled", "unavailable"]
+    assert [cell["status"] for cell in report["opset"]["ops"][0]["targets"]] == [
+        "precompiled",
+        "precompiled",
+        "unavailable",
+    ]
 
 
 def test_a_c_program_against_a_moved_install(sandbox):

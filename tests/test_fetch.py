@@ -62,22 +62,30 @@ def pack(folder, *extra):
 def archive(sandbox):
     sandbox.copy_scale_add()
     sandbox.cli("warm", "ops", "--bundle", "built")
-    sandbox.environment = {name: value for name, value in sandbox.environment.items() if not name.lower().endswith("_proxy")}
+    sandbox.environment = {
+        name: value for name, value in sandbox.environment.items() if not name.lower().endswith("_proxy")
+    }
     return pack(sandbox / "built")
 
 
 def fetch(sandbox, source, archive, *words, status=0, **variables):
     digest = hashlib.sha256(archive).hexdigest().upper()
-    result = sandbox.cli("bundle", "fetch", source, "ops/bundle", "--sha256", digest, *words, status=status, **variables)
+    result = sandbox.cli(
+        "bundle", "fetch", source, "ops/bundle", "--sha256", digest, *words, status=status, **variables
+    )
     assert contents(sandbox / "ops/bundle") == (contents(sandbox / "built") if status == 0 else {})
-    assert {path.name for path in (sandbox / "ops").iterdir() if path.is_dir()} == ({"bundle"} if status == 0 else set())
+    assert {path.name for path in (sandbox / "ops").iterdir() if path.is_dir()} == (
+        {"bundle"} if status == 0 else set()
+    )
     return result.stderr
 
 
 def test_placeholders_redirects_and_retries(sandbox, archive):
     digest = sandbox.report("bundle", "list", "built")["sources"]["demo"][0]
     with serving(archive, 503, "cut", 302) as server:
-        errors = fetch(sandbox, server.url + "/{digest}/{target}.tgz", archive, "--opset", "ops", "--target", "cuda:sm_90a")
+        errors = fetch(
+            sandbox, server.url + "/{digest}/{target}.tgz", archive, "--opset", "ops", "--target", "cuda:sm_90a"
+        )
     assert server.paths == [f"/{digest}/cuda-sm_90a.tgz"] * 3 + ["/moved"]
     assert "attempt 2 of 3 failed: the server cut it off" in errors
     assert sandbox.origin(PATH="") == "bundle"
@@ -91,7 +99,21 @@ def test_through_a_proxy(sandbox, archive):
 
 def test_tls_is_verified(sandbox, archive):
     subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    sandbox.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", "key.pem", "-out", "trusted.pem", *subject])
+    sandbox.run(
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "ed25519",
+            "-nodes",
+            "-keyout",
+            "key.pem",
+            "-out",
+            "trusted.pem",
+            *subject,
+        ]
+    )
     both = sandbox.write("both.pem", (sandbox / "key.pem").read_text() + (sandbox / "trusted.pem").read_text())
     with serving(archive, certificate=both) as server:
         assert "CERTIFICATE_VERIFY_FAILED" in fetch(sandbox, server.url, archive, status=4)
@@ -100,7 +122,13 @@ def test_tls_is_verified(sandbox, archive):
 
 @pytest.mark.parametrize(
     ("script", "message"),
-    [([404], "HTTP Error 404"), (["cut"] * 3, "cut it off"), (["stall"] * 3, "timed out"), (["huge"], "larger than the limit"), ([], "its SHA-256 is")],
+    [
+        ([404], "HTTP Error 404"),
+        (["cut"] * 3, "cut it off"),
+        (["stall"] * 3, "timed out"),
+        (["huge"], "larger than the limit"),
+        ([], "its SHA-256 is"),
+    ],
 )
 def test_a_failed_download_leaves_the_jit_to_do_the_work(sandbox, archive, script, message):
     with serving(archive if script else archive + b"\0", *script) as server:
@@ -115,9 +143,13 @@ def test_local_sources(sandbox, archive):
     for source in ("a b.tgz", "built"):
         sandbox.cli("bundle", "fetch", source, f"deep/{source}")
         assert contents(sandbox / "deep" / source) == contents(sandbox / "built")
-    assert "a URL needs --sha256" in sandbox.cli("bundle", "fetch", (sandbox / "a b.tgz").as_uri(), "out", status=2).stderr
+    assert (
+        "a URL needs --sha256" in sandbox.cli("bundle", "fetch", (sandbox / "a b.tgz").as_uri(), "out", status=2).stderr
+    )
     (sandbox / "ops/scale_add.cpp").write_text("// edited")
-    assert "2 artifacts of it will not be used" in sandbox.cli("bundle", "fetch", "built", "out", "--opset", "ops").stderr
+    assert (
+        "2 artifacts of it will not be used" in sandbox.cli("bundle", "fetch", "built", "out", "--opset", "ops").stderr
+    )
 
 
 def member(name, **fields):

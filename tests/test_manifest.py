@@ -29,13 +29,21 @@ MISTAKES = [
     ('"y: T[*rows, n]"', '"y: T[*rows, n"', "expected ']' but found the end"),
     ('"y: T[*rows, n]"', '"y: T[*rows, m*m]"', "no dimension determines the size 'm'"),
     ('"split": "rows"', '"split": "row"', "impl 1: split: unknown name 'row'; did you mean 'rows'?"),
-    ('"split": "rows"', '"split": "rows +"', "expected a name or a 64-bit decimal integer but found the end in 'rows +'"),
+    (
+        '"split": "rows"',
+        '"split": "rows +"',
+        "expected a name or a 64-bit decimal integer but found the end in 'rows +'",
+    ),
     ('"split": "rows"', '"split": "rows * a"', "'a: f64 = 1.0' is not an integer"),
     ('"split": "rows"', '"split": "ceildiv(rows, 2)"', "unknown function 'ceildiv'; did you mean 'ceil_div'?"),
     ('"split": "rows",', "", "params: 'begin' needs a split"),
     ('"begin", "end"', '"begin"', "they must have 'begin' and 'end' once each"),
     ('"x.stride(0)", "y", "a", "n", "b', '"x.stride(2)", "y", "a", "n", "b', "has no dimension 2"),
-    ('"split": "rows"', '"split": "rows", "kind": "kernal"', "kind: the cpu plugin has no 'kernal'; did you mean 'kernel'?"),
+    (
+        '"split": "rows"',
+        '"split": "rows", "kind": "kernal"',
+        "kind: the cpu plugin has no 'kernal'; did you mean 'kernel'?",
+    ),
     ('"split": "rows"', '"split": "rows", "targets": ["x86-64-v5"]', "targets: 'x86-64-v5' is not a cpu target"),
     ('"split": "rows"', '"split": "rows", "grid": "1"', "takes no grid"),
     ('"split": "rows"', '"split": "rows", "defines": {"A": "1\\n#include <x>"}', "must be a single line"),
@@ -74,7 +82,9 @@ SAVED_FORMS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "comments": lambda text: text.replace('"ops"', '// a note\n /* another */ "ops"'),
-    "other spellings": lambda text: text.replace('"f32"', '"Float32"').replace('"cpu"', '"CPU"').replace("a: f64", "a : DOUBLE"),
+    "other spellings": lambda text: (
+        text.replace('"f32"', '"Float32"').replace('"cpu"', '"CPU"').replace("a: f64", "a : DOUBLE")
+    ),
     "upper-case target": lambda text: text.replace('"split"', '"targets": ["CPU:X86_64", "ARMv8-A"], "split"'),
 }
 

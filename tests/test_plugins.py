@@ -21,7 +21,9 @@ BROKEN = {
 def test_a_broken_plugin_is_reported_and_passed_over(sandbox, reason):
     sandbox.copy_scale_add()
     content = BROKEN[reason]
-    sandbox.write("plugins/liboploader_cpu.so", "").write_bytes(content if isinstance(content, bytes) else content.read_bytes())
+    sandbox.write("plugins/liboploader_cpu.so", "").write_bytes(
+        content if isinstance(content, bytes) else content.read_bytes()
+    )
     assert reason in sandbox.stats(OPLOADER_PLUGIN_PATH="plugins")["stderr"]
     assert reason in sandbox.report("inspect", OPLOADER_PLUGIN_PATH="plugins")["problems"][0]
 
@@ -38,9 +40,19 @@ def test_a_missing_plugin(sandbox):
     assert f"cpu: there is no liboploader_cpu.so in {sandbox / 'site/oploader/lib/oploader'}" in message
 
 
-@pytest.mark.parametrize(("entry", "outcome"), [("toyScale", "[1.0, 1.0, 7.0, 3.0]"), ("toyOther", "the toy library has no such op")])
+@pytest.mark.parametrize(
+    ("entry", "outcome"), [("toyScale", "[1.0, 1.0, 7.0, 3.0]"), ("toyOther", "the toy library has no such op")]
+)
 def test_a_vendors_library_op(sandbox, entry, outcome):
-    op = one_impl(None, ["mut x: f32[n]", "factor: f32"], ["x", "factor"], backend="toy", kind="library", entry=entry, launch={"core": "vector"})
+    op = one_impl(
+        None,
+        ["mut x: f32[n]", "factor: f32"],
+        ["x", "factor"],
+        backend="toy",
+        kind="library",
+        entry=entry,
+        launch={"core": "vector"},
+    )
     sandbox.write("ops/manifest.json", manifest(op))
     code = """
         import numpy as np, oploader
@@ -52,7 +64,12 @@ def test_a_vendors_library_op(sandbox, entry, outcome):
         except oploader.NotAvailableError as error:
             print(error)
     """
-    assert outcome in sandbox.python(code, OPLOADER_PLUGIN_PATH=TOY, PYTHONPATH=f"{ROOT / 'tests/doubles'}:{PACKAGE.parent}").stdout
+    assert (
+        outcome
+        in sandbox.python(
+            code, OPLOADER_PLUGIN_PATH=TOY, PYTHONPATH=f"{ROOT / 'tests/doubles'}:{PACKAGE.parent}"
+        ).stdout
+    )
 
 
 def test_the_host_names_no_vendor():
@@ -64,9 +81,14 @@ def test_the_host_names_no_vendor():
 
 def test_only_the_apis_are_exported(sandbox):
     exported = {PACKAGE / "lib/liboploader.so": r"opl_\w+", next(PACKAGE.glob("_core*.so")): "PyInit__core"}
-    exported.update({plugin: "oploader_plugin" for plugin in CPU_PLUGIN.parent.glob("*.so")})
+    exported.update(dict.fromkeys(CPU_PLUGIN.parent.glob("*.so"), "oploader_plugin"))
     for library, pattern in exported.items():
-        symbols = [line.split()[-1] for line in sandbox.run(["nm", "-D", "--defined-only", library]).stdout.splitlines()]
+        symbols = [
+            line.split()[-1] for line in sandbox.run(["nm", "-D", "--defined-only", library]).stdout.splitlines()
+        ]
         assert symbols
         assert [symbol for symbol in symbols if not re.fullmatch(pattern, symbol)] == []
-        assert not re.search("cuda|nvrtc|hip|torch|gomp|spdlog|fmt", "".join(re.findall("NEEDED.*", sandbox.run(["readelf", "-d", library]).stdout)))
+        assert not re.search(
+            "cuda|nvrtc|hip|torch|gomp|spdlog|fmt",
+            "".join(re.findall("NEEDED.*", sandbox.run(["readelf", "-d", library]).stdout)),
+        )

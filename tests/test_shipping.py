@@ -18,7 +18,9 @@ CODE = '#include "include/floor.h"\ntemplate <class T, int TILE> void f(T* x) { 
 
 def write_op(sandbox, tile="next_pow2(n)", broken=0, types=("f32", "f64"), **impl):
     keys = {"entry": "f<T, TILE>", "constants": {"TILE": tile}, "defines": {"BROKEN": broken}, **impl}
-    sandbox.write("ops/manifest.json", manifest(one_impl(CODE, ["mut x: T[n]"], ["x"], op={"types": {"T": list(types)}}, **keys)))
+    sandbox.write(
+        "ops/manifest.json", manifest(one_impl(CODE, ["mut x: T[n]"], ["x"], op={"types": {"T": list(types)}}, **keys))
+    )
     sandbox.write("ops/include/floor.h", "#define FLOOR 0")
 
 
@@ -36,7 +38,9 @@ def test_many_processes_write_one_record(sandbox):
         finish(process)
     lines = [json.loads(line) for line in (sandbox / "logs/record").read_text().splitlines()]
     assert sorted(line["values"]["TILE"] for line in lines) == ["1", "2", "4", "8"]
-    assert {(line["format"], line["opset"], line["op"], line["entry"]) for line in lines} == {(1, "test", "op", "f<T, TILE>")}
+    assert {(line["format"], line["opset"], line["op"], line["entry"]) for line in lines} == {
+        (1, "test", "op", "f<T, TILE>")
+    }
 
 
 def test_a_record_outlives_edits_and_joins_with_cat(sandbox):
@@ -44,7 +48,9 @@ def test_a_record_outlives_edits_and_joins_with_cat(sandbox):
     sandbox.copy_scale_add("other")
     sandbox.python(calls(1, 5), OPLOADER_RECORD="a")
     sandbox.python(calls(5, 9) + CALL_SCALE_ADD.replace('"ops"', '"other"'), OPLOADER_RECORD="b")
-    (sandbox / "all").write_bytes(b"".join(b"\xef\xbb\xbf" + (sandbox / name).read_bytes().replace(b"\n", b"\r\n") for name in "ab"))
+    (sandbox / "all").write_bytes(
+        b"".join(b"\xef\xbb\xbf" + (sandbox / name).read_bytes().replace(b"\n", b"\r\n") for name in "ab")
+    )
     write_op(sandbox, tile="n > 4 ? 8 : 1")
     sandbox.write("ops/include/floor.h", "#define FLOOR 1")
     report = sandbox.report("warm", "ops", "--from", "all")
@@ -58,13 +64,22 @@ def test_a_record_outlives_edits_and_joins_with_cat(sandbox):
 def test_a_frozen_run_records_what_it_lacked(sandbox):
     write_op(sandbox)
     sandbox.error(calls(3), OPLOADER_RECORD="record", OPLOADER_JIT="off")
-    assert "1 of 1 variants could not be preloaded" in sandbox.error("import oploader; oploader.load('ops').preload('record')", OPLOADER_JIT="off")
-    assert variants(sandbox.report("warm", "ops", "--from", "record", "--target", "cpu:x86-64", OPLOADER_JIT="off")) == ["f<f32, 4>"]
+    assert "1 of 1 variants could not be preloaded" in sandbox.error(
+        "import oploader; oploader.load('ops').preload('record')", OPLOADER_JIT="off"
+    )
+    assert variants(
+        sandbox.report("warm", "ops", "--from", "record", "--target", "cpu:x86-64", OPLOADER_JIT="off")
+    ) == ["f<f32, 4>"]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format":1', '"format":2', "it is in format 2"), ('"4"', '"4>(); evil<1"', "not an integer or a dtype"), ("}}", "}", "not valid JSON"), ('"op":"op",', "", "not a line of a record")],
+    [
+        ('"format":1', '"format":2', "it is in format 2"),
+        ('"4"', '"4>(); evil<1"', "not an integer or a dtype"),
+        ("}}", "}", "not valid JSON"),
+        ('"op":"op",', "", "not a line of a record"),
+    ],
 )
 def test_a_bad_record_builds_nothing(sandbox, old, new, message):
     write_op(sandbox)
@@ -78,13 +93,22 @@ def test_a_bad_record_builds_nothing(sandbox, old, new, message):
 
 
 def test_prebuild_over_sizes_and_device_facts(sandbox):
-    write_op(sandbox, "min(next_pow2(ceil_div(n, device.units)), 8)", types=["f32"], prebuild={"n": "1..8192", "device.units": [2, 64]}, when="n > 2 * device.units")
+    write_op(
+        sandbox,
+        "min(next_pow2(ceil_div(n, device.units)), 8)",
+        types=["f32"],
+        prebuild={"n": "1..8192", "device.units": [2, 64]},
+        when="n > 2 * device.units",
+    )
     assert variants(sandbox.report("warm", "ops")) == ["f<f32, 4>", "f<f32, 8>"]
 
 
 def test_check_names_what_is_missing_and_what_is_not_covered(sandbox):
     write_op(sandbox)
-    assert "not covered: op: f<T, TILE>: the constant TILE (next_pow2(n)) is not covered" in sandbox.cli("warm", "ops", "--check", status=1).stdout
+    assert (
+        "not covered: op: f<T, TILE>: the constant TILE (next_pow2(n)) is not covered"
+        in sandbox.cli("warm", "ops", "--check", status=1).stdout
+    )
     write_op(sandbox, "n > 9 ? 2 : 1", prebuild={"TILE": [1]})
     assert "can also be 2, which prebuild does not list" in sandbox.cli("warm", "ops").stdout
     write_op(sandbox, "n > 9 ? 2 : 1", prebuild={"TILE": [1, 2]})
@@ -117,7 +141,13 @@ def test_warm_goes_on_past_failures_and_lists_them(sandbox):
 def test_a_terminal_gets_a_progress_bar(sandbox):
     write_op(sandbox, prebuild={"TILE": [1, 2]})
     ours, theirs = pty.openpty()
-    subprocess.run([PACKAGE / "bin/oploader", "warm", "ops"], cwd=sandbox.folder, env=sandbox.environment, stderr=theirs, check=True)
+    subprocess.run(
+        [PACKAGE / "bin/oploader", "warm", "ops"],
+        cwd=sandbox.folder,
+        env=sandbox.environment,
+        stderr=theirs,
+        check=True,
+    )
     assert b"\r[############------------] 2/4 built f<" in os.read(ours, 4096)
 
 
@@ -145,7 +175,17 @@ def test_targets_without_a_compiler_or_an_impl(sandbox):
     assert "no impl: op for cuda:sm_80" in sandbox.cli("warm", "ops", "--target", "cuda:sm_80", "--check").stdout
 
 
-@pytest.mark.parametrize("words", [["warm"], ["warm", "ops", "--shard", "2/2"], ["warm", "ops", "--shard", "x"], ["warm", "ops", "-j", "0"], ["wram"], ["warm", "nope"]])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["warm"],
+        ["warm", "ops", "--shard", "2/2"],
+        ["warm", "ops", "--shard", "x"],
+        ["warm", "ops", "-j", "0"],
+        ["wram"],
+        ["warm", "nope"],
+    ],
+)
 def test_usage_errors(sandbox, words):
     write_op(sandbox)
     assert sandbox.cli(*words, status=2).stderr
@@ -159,7 +199,14 @@ def test_merged_shards_equal_one_build_anywhere(sandbox):
     targets = ["--target=cpu:x86-64", "--target=cuda:sm_80", "--target=rocm:gfx942", "--commit=abc123"]
     sandbox.cli("warm", "ops", "--target=cpu:x86-64")
     sandbox.cli("warm", "ops", "--bundle", "whole", *targets)
-    counts = [len(sandbox.report("warm", "far/away", "--bundle", f"part{i}", "--shard", f"{i}/3", *targets, OPLOADER_CACHE_DIR="none")["built"]) for i in range(3)]
+    counts = [
+        len(
+            sandbox.report(
+                "warm", "far/away", "--bundle", f"part{i}", "--shard", f"{i}/3", *targets, OPLOADER_CACHE_DIR="none"
+            )["built"]
+        )
+        for i in range(3)
+    ]
     assert counts == [4, 3, 3]
     sandbox.cli("bundle", "merge", "merged", "part2", "part0")
     sandbox.cli("bundle", "merge", "merged", "part1", "part0")
@@ -201,7 +248,9 @@ SPOILERS = {
     "has no bundle.json": lambda folder: (folder / "bundle.json").unlink(),
     "needs a newer oploader": lambda folder: (folder / "bundle.json").write_text('{"format": 2}'),
     "missing artifact": lambda folder: artifacts(folder)[-1].unlink(),
-    "checksum does not match": lambda folder: artifacts(folder)[-1].write_bytes(artifacts(folder)[-1].read_bytes()[:-1]),
+    "checksum does not match": lambda folder: artifacts(folder)[-1].write_bytes(
+        artifacts(folder)[-1].read_bytes()[:-1]
+    ),
     "a link": lambda folder: (path := artifacts(folder)[-1]).symlink_to(path.rename(folder / "moved")),
 }
 
@@ -220,7 +269,9 @@ def test_merging_a_bad_bundle_leaves_the_output_as_it_was(sandbox, message):
 
 
 def test_inspect_fits_on_a_screen_and_leads_with_what_is_wrong(sandbox):
-    lines = sandbox.cli("inspect", "llm", "--target", "cpu:x86-64", "--target", "cuda:sm_90", OPLOADER_JIT="off").stdout.splitlines()
+    lines = sandbox.cli(
+        "inspect", "llm", "--target", "cpu:x86-64", "--target", "cuda:sm_90", OPLOADER_JIT="off"
+    ).stdout.splitlines()
     assert lines[0].endswith("problems:")
     assert "JIT     off (OPLOADER_JIT=off)" in "\n".join(lines[:6])
     assert len(lines) <= 45
@@ -231,9 +282,30 @@ def test_the_shape_of_inspects_json(sandbox):
     sandbox.copy_scale_add()
     sandbox.origin()
     report = sandbox.report("inspect", "ops")
-    assert sorted(report) == ["cache", "format", "jit", "opset", "plugin_folders", "plugins", "problems", "targets", "version"]
-    assert sorted(report["plugins"][0]) == ["devices", "evidence", "name", "no_devices", "passed_over", "path", "toolchains"]
+    assert sorted(report) == [
+        "cache",
+        "format",
+        "jit",
+        "opset",
+        "plugin_folders",
+        "plugins",
+        "problems",
+        "targets",
+        "version",
+    ]
+    assert sorted(report["plugins"][0]) == [
+        "devices",
+        "evidence",
+        "name",
+        "no_devices",
+        "passed_over",
+        "path",
+        "toolchains",
+    ]
     assert report["cache"]["entries"] == 1
     cell = report["opset"]["ops"][0]["targets"][0]
     assert sorted(cell) == ["changed", "reason", "status", "target", "uncovered", "variants"]
-    assert (cell["status"], cell["variants"]) == ("compilable", {"precompiled": 0, "cached": 1, "compilable": 1, "unavailable": 0})
+    assert (cell["status"], cell["variants"]) == (
+        "compilable",
+        {"precompiled": 0, "cached": 1, "compilable": 1, "unavailable": 0},
+    )

@@ -36,7 +36,10 @@ USE_OPENMP = "import torch; torch.set_num_threads(2); torch.ones(1 << 22).sin()\
 @pytest.fixture
 def run(sandbox):
     args = ["mut threads: i32[n]", "mut modes: i32[n]", "mut started: i32[1]"]
-    sandbox.write("ops/manifest.json", manifest(one_impl(KERNEL, args, ["threads", "modes", "started", "n", "begin", "end"], split="n")))
+    sandbox.write(
+        "ops/manifest.json",
+        manifest(one_impl(KERNEL, args, ["threads", "modes", "started", "n", "begin", "end"], split="n")),
+    )
     return lambda code, threads=2: sandbox.python(PRELUDE + code, OPLOADER_NUM_THREADS=threads)
 
 
@@ -45,7 +48,9 @@ def test_small_calls_stay_on_the_calling_thread(run):
 
 
 def test_large_calls_use_a_pool_and_load_no_openmp(run):
-    run("threads = run()[0]; assert len(threads) == 2 and 'oploader' in names(threads); assert 'gomp' not in open('/proc/self/maps').read()")
+    run(
+        "threads = run()[0]; assert len(threads) == 2 and 'oploader' in names(threads); assert 'gomp' not in open('/proc/self/maps').read()"
+    )
 
 
 def test_the_thread_count_can_be_set(run):

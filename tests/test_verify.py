@@ -11,9 +11,19 @@ RIGHT = "for (long i = 0; i < n; ++i) out[i] = x[ids[i]] * 2;"
 
 def op_set(*bodies, **keys):
     def impl(body):
-        return one_impl(f"void f(float* out, float* x, const int* ids, float* s, long n) {{ {body} }}", [], ["out", "cast(x)", "ids", "s", "n"], scratch=["s: f32[n]"])["impls"][0]
+        return one_impl(
+            f"void f(float* out, float* x, const int* ids, float* s, long n) {{ {body} }}",
+            [],
+            ["out", "cast(x)", "ids", "s", "n"],
+            scratch=["s: f32[n]"],
+        )["impls"][0]
 
-    op = {"args": ["x: f32[m]", "ids: i32[n]"], "outputs": ["out: f32[n]"], "ranges": {"ids": ["0", "m - 1"]}, "example": {"n": 5, "m": 6}}
+    op = {
+        "args": ["x: f32[m]", "ids: i32[n]"],
+        "outputs": ["out: f32[n]"],
+        "ranges": {"ids": ["0", "m - 1"]},
+        "example": {"n": 5, "m": 6},
+    }
     return manifest({**op, "impls": [impl(body) for body in bodies], **keys})
 
 
@@ -48,7 +58,9 @@ def test_a_python_reference():
     assert (result["detail"], sorted(seen[0])) == ("agrees with the reference", [0, 1, 2, 3, 4, 5])
     with pytest.raises(oploader.Error, match="but should be"):
         oploader.verify(op_set(RIGHT), {"op": lambda x, ids: x[ids] * 2.1})
-    oploader.verify(op_set(RIGHT, example={"tolerance": 0.1, "ids": [0, 1]}), {"op": lambda x, ids: x[[0, 1] * 4] * 2.1})
+    oploader.verify(
+        op_set(RIGHT, example={"tolerance": 0.1, "ids": [0, 1]}), {"op": lambda x, ids: x[[0, 1] * 4] * 2.1}
+    )
     with pytest.raises(ZeroDivisionError):
         oploader.verify(op_set(RIGHT), {"op": lambda x, ids: 1 / 0})
 

@@ -6,7 +6,8 @@ int main(void) {
   int64_t shape[] = {2};
   OplTensor tensors[3];
   float* const data[] = {x, weight, out};
-  for (int i = 0; i < 3; ++i) tensors[i] = (OplTensor){data[i], {OPL_DEVICE_CPU, 0}, 1, {OPL_FLOAT, 32, 1}, shape, NULL, 0};
+  for (int i = 0; i < 3; ++i)
+    tensors[i] = (OplTensor){data[i], {OPL_DEVICE_CPU, 0}, 1, {OPL_FLOAT, 32, 1}, shape, NULL, 0};
   const OplValue values[] = {{OPL_VALUE_TENSOR, 0, {&tensors[0]}},
                              {OPL_VALUE_TENSOR, 0, {&tensors[1]}},
                              {OPL_VALUE_OMITTED, 0, {NULL}}, /* eps keeps its default */

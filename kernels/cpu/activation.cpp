@@ -5,7 +5,8 @@
 constexpr long kTogether = 4;
 
 template <class T>
-void silu_and_mul(T* out, long out_stride, const T* x, long x_stride, long x_outer, long x_inner, long d, long begin, long end) {
+void silu_and_mul(T* out, long out_stride, const T* x, long x_stride, long x_outer, long x_inner, long d, long begin,
+                  long end) {
   Rows<const T> xs(x, x_stride, x_outer, x_inner, begin);
   for (long row = begin; row < end; ++row) {
     const T* gates = xs.next();

@@ -19,7 +19,8 @@ INLINE Floats power_of_two(Floats x) {
   x = clamp(x, -127, 128);
   const Floats shifted = x + kRounder;
   const Floats f = x - (shifted - kRounder);
-  const Floats series = 1.0F + f * (0.693146978F + f * (0.240222421F + f * (0.0555073375F + f * (0.00967151286F + f * 0.00132647271F))));
+  const Floats series =
+      1.0F + f * (0.693146978F + f * (0.240222421F + f * (0.0555073375F + f * (0.00967151286F + f * 0.00132647271F))));
   return series * Floats(Words(shifted) << 23);
 }
 

@@ -29,8 +29,8 @@ INLINE void normalize(T* out, const T* x, const T* weight, float squares, float 
 }
 
 template <class T>
-void rms_norm(T* out, long out_stride, long out_outer, long out_inner, const T* x, long x_stride, long x_outer, long x_inner,
-              const T* weight, float eps, long n, long begin, long end) {
+void rms_norm(T* out, long out_stride, long out_outer, long out_inner, const T* x, long x_stride, long x_outer,
+              long x_inner, const T* weight, float eps, long n, long begin, long end) {
   Rows<T> outs(out, out_stride, out_outer, out_inner, begin);
   Rows<const T> xs(x, x_stride, x_outer, x_inner, begin);
   for (long row = begin; row < end; ++row) {
@@ -45,14 +45,16 @@ void rms_norm(T* out, long out_stride, long out_outer, long out_inner, const T* 
 }
 
 template <class T>
-void fused_add_rms_norm(T* x, long x_stride, long x_outer, long x_inner, T* residual, long residual_stride, long residual_outer,
-                        long residual_inner, const T* weight, float eps, long n, long begin, long end) {
+void fused_add_rms_norm(T* x, long x_stride, long x_outer, long x_inner, T* residual, long residual_stride,
+                        long residual_outer, long residual_inner, const T* weight, float eps, long n, long begin,
+                        long end) {
   Rows<T> xs(x, x_stride, x_outer, x_inner, begin);
   Rows<T> residuals(residual, residual_stride, residual_outer, residual_inner, begin);
   for (long row = begin; row < end; ++row) {
     T* in = xs.next();
     T* sum = residuals.next();
-    const float squares = sum_of_squares(n, [&](long i, auto count) { return store(sum + i, load(sum + i, count) + load(in + i, count), count); });
+    const float squares = sum_of_squares(
+        n, [&](long i, auto count) { return store(sum + i, load(sum + i, count) + load(in + i, count), count); });
     normalize(in, sum, weight, squares, eps, n, xs.upcoming());
   }
 }

@@ -45,9 +45,9 @@ __attribute__((noinline)) void rotate_heads(T* head, long heads, long stride, co
 }
 
 template <class T>
-void rotary_embedding(const long* positions, long position_stride, T* query, long query_stride, long query_head_stride, long heads,
-                      T* key, long key_stride, long key_head_stride, long kv_heads, const T* cos_sin, long table_stride, long half,
-                      bool neox, long begin, long end) {
+void rotary_embedding(const long* positions, long position_stride, T* query, long query_stride, long query_head_stride,
+                      long heads, T* key, long key_stride, long key_head_stride, long kv_heads, const T* cos_sin,
+                      long table_stride, long half, bool neox, long begin, long end) {
   for (long token = begin; token < end; ++token) {
     const T* table = cos_sin + positions[token * position_stride] * table_stride;
     rotate_heads(query + token * query_stride, heads, query_head_stride, table, half, neox);

@@ -5,7 +5,11 @@ template <class T>
 class Rows {
  public:
   Rows(T* data, long stride, long outer_stride, long inner_rows, long first)
-      : inner_(first % inner_rows), outer_(data + first / inner_rows * outer_stride), stride_(stride), outer_stride_(outer_stride), inner_rows_(inner_rows) {}
+      : inner_(first % inner_rows),
+        outer_(data + first / inner_rows * outer_stride),
+        stride_(stride),
+        outer_stride_(outer_stride),
+        inner_rows_(inner_rows) {}
 
   // Where the row after the last one is likely to be, for prefetching.
   T* upcoming() const { return outer_ + inner_ * stride_; }

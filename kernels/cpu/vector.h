@@ -141,7 +141,8 @@ INLINE void prefetch_ahead(long count, const T*... streams) {
   constexpr long kDistance = 2048;
   constexpr long kLine = 64;
   const auto fetch = [&](const auto* stream) {
-    for (long at = 0; at < count * long(sizeof *stream); at += kLine) prefetch(reinterpret_cast<const char*>(stream) + kDistance + at);
+    for (long at = 0; at < count * long(sizeof *stream); at += kLine)
+      prefetch(reinterpret_cast<const char*>(stream) + kDistance + at);
   };
   (fetch(streams), ...);
 }

@@ -70,8 +70,8 @@ struct Added {
 
 template <class T, bool WIDE>
 __global__ void __launch_bounds__(1024)
-    rms_norm(T* out, long out_stride, long out_outer, long out_inner, const T* x, long x_stride, long x_outer, long x_inner,
-             const T* weight, float eps, long rows, long n) {
+    rms_norm(T* out, long out_stride, long out_outer, long out_inner, const T* x, long x_stride, long x_outer,
+             long x_inner, const T* weight, float eps, long rows, long n) {
   const long row = long(blockIdx.x) * blockDim.y + threadIdx.y;
   x += row_offset(row, x_stride, x_outer, x_inner);
   out += row_offset(row, out_stride, out_outer, out_inner);
@@ -80,8 +80,8 @@ __global__ void __launch_bounds__(1024)
 
 template <class T, bool WIDE>
 __global__ void __launch_bounds__(1024)
-    fused_add_rms_norm(T* x, long x_stride, long x_outer, long x_inner, T* residual, long residual_stride, long residual_outer,
-                       long residual_inner, const T* weight, float eps, long rows, long n) {
+    fused_add_rms_norm(T* x, long x_stride, long x_outer, long x_inner, T* residual, long residual_stride,
+                       long residual_outer, long residual_inner, const T* weight, float eps, long rows, long n) {
   const long row = long(blockIdx.x) * blockDim.y + threadIdx.y;
   x += row_offset(row, x_stride, x_outer, x_inner);
   residual += row_offset(row, residual_stride, residual_outer, residual_inner);

@@ -3,15 +3,17 @@
 
 // A thread for each two packs of a head: a pack's worth of pairs.
 template <class T, bool WIDE>
-__global__ void rotary_embedding(const long* positions, long position_stride, T* query, long query_stride, long query_head_stride, long heads,
-                                 T* key, long key_stride, long key_head_stride, long kv_heads, const T* cos_sin, long table_stride, long half,
-                                 bool neox, long max_pos, long tokens, long packs) {
+__global__ void rotary_embedding(const long* positions, long position_stride, T* query, long query_stride,
+                                 long query_head_stride, long heads, T* key, long key_stride, long key_head_stride,
+                                 long kv_heads, const T* cos_sin, long table_stride, long half, bool neox, long max_pos,
+                                 long tokens, long packs) {
   constexpr int kSize = Pack<T>::kSize;
   const long token = thread_index() / packs / (heads + kv_heads);
   const long h = thread_index() / packs % (heads + kv_heads);
   const long i = thread_index() % packs * kSize;
   if (token >= tokens) return;
-  T* head = h < heads ? query + token * query_stride + h * query_head_stride : key + token * key_stride + (h - heads) * key_head_stride;
+  T* head = h < heads ? query + token * query_stride + h * query_head_stride
+                      : key + token * key_stride + (h - heads) * key_head_stride;
 
   const long first = neox ? i : 2 * i;
   const long second = neox ? half + i : 2 * i + kSize;
@@ -35,6 +37,7 @@ __global__ void rotary_embedding(const long* positions, long position_stride, T*
     store<WIDE>(head + second, make_pack<T>([&](int k) { return rotated(b[k], a[k], k, true); }), second_count);
   } else {
     store<WIDE>(head + first, make_pack<T>([&](int k) { return rotated(a[k], a[k ^ 1], k / 2, k % 2); }), first_count);
-    store<WIDE>(head + second, make_pack<T>([&](int k) { return rotated(b[k], b[k ^ 1], (kSize + k) / 2, k % 2); }), second_count);
+    store<WIDE>(head + second, make_pack<T>([&](int k) { return rotated(b[k], b[k ^ 1], (kSize + k) / 2, k % 2); }),
+                second_count);
   }
 }

@@ -26,7 +26,8 @@ inline const LiveOp* from_handle(const OplOp* op) { return reinterpret_cast<cons
 
 inline const OplCaller& checked_caller(const OplCaller* caller) {
   static constexpr OplCaller kNone{};
-  if (caller && caller->size < sizeof(OplCaller)) fail(OPL_ARGUMENT_ERROR, "the caller's size is not set to sizeof(OplCaller)");
+  if (caller && caller->size < sizeof(OplCaller))
+    fail(OPL_ARGUMENT_ERROR, "the caller's size is not set to sizeof(OplCaller)");
   return caller ? *caller : kNone;
 }
 

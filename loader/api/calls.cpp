@@ -19,7 +19,8 @@ OplStatus with_call(const OplOp* handle, const OplValue* values, size_t count, c
 }  // namespace
 
 OplStatus opl_call(const OplOp* op, const OplValue* values, size_t count, const OplCaller* caller) {
-  return with_call(op, values, count, caller, [](const LiveOp& live, Arguments arguments, const OplCaller& from) { call(live, arguments, from); });
+  return with_call(op, values, count, caller,
+                   [](const LiveOp& live, Arguments arguments, const OplCaller& from) { call(live, arguments, from); });
 }
 
 OplStatus opl_supports(const OplOp* op, const OplValue* values, size_t count, const OplCaller* caller) {

@@ -18,7 +18,8 @@ OplStatus opl_load(const char* source, OplOpSet** set) {
 OplStatus opl_load_text(const char* manifest, const char* folder, OplOpSet** set) {
   return at_boundary("", [&] {
     OplOpSet*& result = *required(set, "set");
-    result = to_handle(Manifest(required(manifest, "manifest"), fs::absolute(required(folder, "folder")), "<manifest>"));
+    result =
+        to_handle(Manifest(required(manifest, "manifest"), fs::absolute(required(folder, "folder")), "<manifest>"));
   });
 }
 
@@ -33,7 +34,8 @@ const char* opl_set_op_name(const OplOpSet* set, size_t index) {
 
 OplStatus opl_find_op(OplOpSet* set, const char* name, const OplOp** op) {
   return at_boundary("", [&] {
-    *required(op, "op") = reinterpret_cast<const OplOp*>(&from_handle(required(set, "set"))->op(required(name, "name")));
+    *required(op, "op") =
+        reinterpret_cast<const OplOp*>(&from_handle(required(set, "set"))->op(required(name, "name")));
   });
 }
 

@@ -20,11 +20,19 @@ Strings worker_environment(const fs::path& folder) {
   return variables;
 }
 
-Command worker_command(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain, const fs::path& folder) {
+Command worker_command(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain,
+                       const fs::path& folder) {
   const Step& step = *recipe.variant.step;
-  Strings words{installed_worker(), target.plugin->path(), folder, "kind=" + step.kind, "target=" + target.name,
-                cat("exact=", int{exact}), "locator=" + toolchain.locator, "key=" + recipe.key,
-                "source=" + recipe.snapshot->source(), "entry=" + recipe.entry};
+  Strings words{installed_worker(),
+                target.plugin->path(),
+                folder,
+                "kind=" + step.kind,
+                "target=" + target.name,
+                cat("exact=", int{exact}),
+                "locator=" + toolchain.locator,
+                "key=" + recipe.key,
+                "source=" + recipe.snapshot->source(),
+                "entry=" + recipe.entry};
   for (const std::string& dir : recipe.snapshot->include_dirs()) words.push_back("include_dir=" + dir);
   for (const std::string& define : recipe.defines) words.push_back("define=" + define);
   for (const std::string& flag : step.flags) words.push_back("flag=" + flag);
@@ -45,18 +53,21 @@ Artifact compile(const Recipe& recipe, const Target& target, bool exact, const T
   const Outcome outcome = run(worker_command(recipe, target, exact, toolchain, folder.path()), [&] {
     poll();
     if (std::chrono::steady_clock::now() < deadline) return;
-    fail(OPL_COMPILE_ERROR, toolchain.path, " did not finish ", subject, " in ", seconds, " s (OPLOADER_COMPILE_TIMEOUT)");
+    fail(OPL_COMPILE_ERROR, toolchain.path, " did not finish ", subject, " in ", seconds,
+         " s (OPLOADER_COMPILE_TIMEOUT)");
   });
 
   const auto field = [&](const char* name) { return try_read_file(folder.path() / kReplyFolder / name); };
   const std::optional<int64_t> status = parse_integer(field(kStatusField).value_or(""));
   if (!status) {
     fail(OPL_COMPILE_ERROR, "the worker that compiled ", subject, " with ", toolchain.path, ' ',
-         outcome.failure.empty() ? "ended without a result" : outcome.failure, '\n', recipe.snapshot->with_real_paths(outcome.output));
+         outcome.failure.empty() ? "ended without a result" : outcome.failure, '\n',
+         recipe.snapshot->with_real_paths(outcome.output));
   }
   if (*status != OPL_OK) {
     const auto kind = *status == OPL_ARGUMENT_ERROR ? OPL_NOT_AVAILABLE : static_cast<OplStatus>(*status);
-    fail(kind, "cannot compile ", subject, ": ", trim(recipe.snapshot->with_real_paths(field("error").value_or("") + outcome.output)));
+    fail(kind, "cannot compile ", subject, ": ",
+         trim(recipe.snapshot->with_real_paths(field("error").value_or("") + outcome.output)));
   }
 
   Artifact artifact;

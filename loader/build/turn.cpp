@@ -28,7 +28,9 @@ std::set<std::pair<pid_t, std::string>>& turns_taken() {
 }
 
 // Short at first, since most builds are.
-void pause_after(Clock::duration waited) { std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 20, 2ms, 50ms)); }
+void pause_after(Clock::duration waited) {
+  std::this_thread::sleep_for(std::clamp<Clock::duration>(waited / 20, 2ms, 50ms));
+}
 
 bool is_still_at(const File& file, const fs::path& path) {
   struct stat named {};
@@ -79,7 +81,8 @@ void BuildTurn::wait_for_processes(const Poll& poll) {
   const auto deadline = start + std::chrono::seconds(compile_timeout_seconds());
   // The holder's times are only compared with each other, so another host's clock does not matter.
   std::pair<time_t, long> last_touch;
-  for (auto last_life = start; Clock::now() < std::min(last_life + kLongestSilence, deadline); pause_after(Clock::now() - start)) {
+  for (auto last_life = start; Clock::now() < std::min(last_life + kLongestSilence, deadline);
+       pause_after(Clock::now() - start)) {
     File file(lock_file_, O_RDWR | O_CREAT | O_NOFOLLOW);
     if (!file) return;
     const LockResult result = try_lock(file);
@@ -88,7 +91,8 @@ void BuildTurn::wait_for_processes(const Poll& poll) {
       return;
     }
     const timespec touched = file.status().st_mtim;
-    if (const std::pair touch(touched.tv_sec, touched.tv_nsec); std::exchange(last_touch, touch) != touch) last_life = Clock::now();
+    if (const std::pair touch(touched.tv_sec, touched.tv_nsec); std::exchange(last_touch, touch) != touch)
+      last_life = Clock::now();
     poll();
   }
   log(OPL_LOG_INFO, cat("the holder of ", lock_file_, " is stuck; building without it"));

@@ -35,7 +35,8 @@ void clean_up_after_host(const fs::path& folder) {
 
 void close_inherited_files() {
   for (const std::string& name : list_folder("/proc/self/fd")) {
-    if (const int64_t descriptor = parse_integer(name).value_or(0); descriptor > STDERR_FILENO) close(static_cast<int>(descriptor));
+    if (const int64_t descriptor = parse_integer(name).value_or(0); descriptor > STDERR_FILENO)
+      close(static_cast<int>(descriptor));
   }
 }
 
@@ -48,9 +49,10 @@ OplStatus compile(const Plugin& plugin, const Reply& request, Reply& reply) {
   const std::string key = request.get("key");
   const std::string source = request.get("source");
   const std::string entry = request.get("entry");
-  return plugin.compile({sizeof(OplBuild), kind.c_str(), target.c_str(), request.get("exact") == "1" ? 1 : 0, locator.c_str(),
-                         key.c_str(), source.c_str(), entry.c_str(), lists[0].data(), lists[1].data(), lists[2].data()},
-                        reply);
+  return plugin.compile(
+      {sizeof(OplBuild), kind.c_str(), target.c_str(), request.get("exact") == "1" ? 1 : 0, locator.c_str(),
+       key.c_str(), source.c_str(), entry.c_str(), lists[0].data(), lists[1].data(), lists[2].data()},
+      reply);
 }
 
 void work(const Strings& words) {
@@ -77,8 +79,11 @@ void work(const Strings& words) {
 }  // namespace opl
 
 int main(int argc, char** argv) {
-  const OplStatus status = opl::catch_status([&] { opl::work({argv, argv + argc}); },
-                                             [](const char* message) { std::fprintf(stderr, "%s\n", message); });
+  const OplStatus status = opl::catch_status(
+      [&] {
+        opl::work({argv, argv + argc});
+      },
+      [](const char* message) { std::fprintf(stderr, "%s\n", message); });
   // A compiler library's destructors take milliseconds and do nothing that matters.
   _exit(status);
 }

@@ -11,22 +11,33 @@ using Form = Argument::Form;
 
 std::string describe(const OplValue& value) {
   switch (value.kind) {
-    case OPL_VALUE_NONE: return "None";
-    case OPL_VALUE_TENSOR: return "a tensor";
-    case OPL_VALUE_INT: return cat("the integer ", value.as.integer);
-    case OPL_VALUE_FLOAT: return cat("the float ", real_text(value.as.real));
-    case OPL_VALUE_TEXT: return cat("the text '", value.as.text ? value.as.text : "", "'");
-    default: return cat("a value of unknown kind ", value.kind);
+    case OPL_VALUE_NONE:
+      return "None";
+    case OPL_VALUE_TENSOR:
+      return "a tensor";
+    case OPL_VALUE_INT:
+      return cat("the integer ", value.as.integer);
+    case OPL_VALUE_FLOAT:
+      return cat("the float ", real_text(value.as.real));
+    case OPL_VALUE_TEXT:
+      return cat("the text '", value.as.text ? value.as.text : "", "'");
+    default:
+      return cat("a value of unknown kind ", value.kind);
   }
 }
 
 std::string wanted(const Argument& argument) {
   switch (argument.form) {
-    case Form::Tensor: return "a tensor";
-    case Form::Integer: return argument.dtype == kBool ? "true or false" : "an integer that fits " + argument.dtype.name();
-    case Form::Real: return "a number";
-    case Form::Choice: return cat("one of '", join(argument.choices, "', '"), "'");
-    default: return "a dtype";
+    case Form::Tensor:
+      return "a tensor";
+    case Form::Integer:
+      return argument.dtype == kBool ? "true or false" : "an integer that fits " + argument.dtype.name();
+    case Form::Real:
+      return "a number";
+    case Form::Choice:
+      return cat("one of '", join(argument.choices, "', '"), "'");
+    default:
+      return "a dtype";
   }
 }
 
@@ -61,20 +72,23 @@ OplDevice common_device(const Op& op, Arguments arguments) {
       first = &argument;
       device = own;
     } else if (own.type != device.type || own.id != device.id) {
-      fail(OPL_ARGUMENT_ERROR, argument.name, " is on ", device_text(own), ", but ", first->name, " is on ", device_text(device),
-           "; move them to one device");
+      fail(OPL_ARGUMENT_ERROR, argument.name, " is on ", device_text(own), ", but ", first->name, " is on ",
+           device_text(device), "; move them to one device");
     }
   }
   return device;
 }
 
 void wrong_kind(const Argument& argument, const OplValue& value) {
-  if (value.kind == OPL_VALUE_OMITTED) fail(OPL_ARGUMENT_ERROR, argument.name, " is missing (", argument.declaration, ")");
-  fail(OPL_ARGUMENT_ERROR, argument.name, " must be ", wanted(argument), ", not ", describe(value), " (", argument.declaration, ")");
+  if (value.kind == OPL_VALUE_OMITTED)
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is missing (", argument.declaration, ")");
+  fail(OPL_ARGUMENT_ERROR, argument.name, " must be ", wanted(argument), ", not ", describe(value), " (",
+       argument.declaration, ")");
 }
 
 int64_t integer_value(const Argument& argument, const OplValue& value) {
-  if (value.kind == OPL_VALUE_OMITTED && argument.default_value.kind == OPL_VALUE_INT) return argument.default_value.as.integer;
+  if (value.kind == OPL_VALUE_OMITTED && argument.default_value.kind == OPL_VALUE_INT)
+    return argument.default_value.as.integer;
   if (argument.form == Form::Integer) {
     if (value.kind == OPL_VALUE_INT && argument.dtype.holds(value.as.integer)) return value.as.integer;
   } else if (value.kind == OPL_VALUE_TEXT) {

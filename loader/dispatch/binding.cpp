@@ -25,7 +25,8 @@ Binding::Binding(const Op& op, Arguments arguments, const OplFacts& facts) : op_
   std::fill_n(givers_, op.slots.size(), kNoGiver);
   for (size_t i = 0; i < op.arguments.size(); ++i) views_[i].state = State::Absent;
   set_device_facts(op, facts, values_);
-  for (int i = 0; i < op.passed_count; ++i) op.arguments[i].is_tensor() ? bind_tensor(i, arguments[i]) : bind_scalar(i, arguments[i]);
+  for (int i = 0; i < op.passed_count; ++i)
+    op.arguments[i].is_tensor() ? bind_tensor(i, arguments[i]) : bind_scalar(i, arguments[i]);
   bind_remaining_types(arguments);
   solve_sizes();
   for (int i = 0; i < op.passed_count; ++i) {
@@ -50,19 +51,21 @@ void Binding::bind_type(int position, DType dtype) {
   const Argument& argument = op_.arguments[position];
   if (argument.type_variable < 0) {
     if (dtype == argument.dtype) return;
-    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", dtype.name(), ", but must be ", argument.dtype.name(), " (", argument.declaration, ")");
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", dtype.name(), ", but must be ", argument.dtype.name(), " (",
+         argument.declaration, ")");
   }
   const TypeVariable& type = op_.types[argument.type_variable];
   if (values_.known(type.slot)) {
     if (values_[type.slot] == dtype.id) return;
     const Argument& giver = op_.arguments[givers_[type.slot]];
-    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", dtype.name(), ", but ", giver.name, " is ", DType{values_[type.slot]}.name(), " (",
-         giver.declaration, ", ", argument.declaration, ")");
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", dtype.name(), ", but ", giver.name, " is ",
+         DType{values_[type.slot]}.name(), " (", giver.declaration, ", ", argument.declaration, ")");
   }
   if (std::find(type.dtypes.begin(), type.dtypes.end(), dtype) == type.dtypes.end()) {
     Strings names;
     for (const DType allowed : type.dtypes) names.push_back(allowed.name());
-    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", dtype.name(), ", but must be one of ", join(names), " (", argument.declaration, ")");
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", dtype.name(), ", but must be one of ", join(names), " (",
+         argument.declaration, ")");
   }
   values_.set(type.slot, dtype.id);
   givers_[type.slot] = static_cast<int8_t>(position);
@@ -82,7 +85,8 @@ void Binding::bind_remaining_types(Arguments arguments) {
     if (!unbound(argument)) continue;
     const TypeVariable& type = op_.types[argument.type_variable];
     if (argument.role == Argument::Role::Output && type.dtypes.size() > 1) {
-      fail(OPL_ARGUMENT_ERROR, "pass ", argument.name, ", since nothing else determines its dtype (", argument.declaration, ")");
+      fail(OPL_ARGUMENT_ERROR, "pass ", argument.name, ", since nothing else determines its dtype (",
+           argument.declaration, ")");
     }
     bind_type(i, type.dtypes[0]);
   }
@@ -116,8 +120,9 @@ void Binding::bind_tensor(int position, const OplValue& value) {
   }
   const int declared = static_cast<int>(argument.dimensions.size());
   if (argument.starred ? layout.ndim < declared - 1 : layout.ndim != declared) {
-    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", layout.shape_text(), ", but must have ", argument.starred ? "at least " : "",
-         declared - (argument.starred ? 1 : 0), " dimension(s) (", argument.declaration, ")");
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", layout.shape_text(), ", but must have ",
+         argument.starred ? "at least " : "", declared - (argument.starred ? 1 : 0), " dimension(s) (",
+         argument.declaration, ")");
   }
   if (argument.written() && (value.flags & OPL_READ_ONLY) != 0) {
     fail(OPL_ARGUMENT_ERROR, argument.name, " is read-only, but the op writes it; pass a writable tensor");
@@ -125,7 +130,8 @@ void Binding::bind_tensor(int position, const OplValue& value) {
   const int64_t alignment = alignment_of(reinterpret_cast<uintptr_t>(address_of(tensor)), op_.alignment);
   if (layout.elements != 0 && !tensor.data) fail(OPL_ARGUMENT_ERROR, argument.name, " has elements but no memory");
   if (layout.elements != 0 && alignment < layout.element_bytes) {
-    fail(OPL_ARGUMENT_ERROR, argument.name, " is not aligned to its ", layout.element_bytes, "-byte elements; pass a copy");
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is not aligned to its ", layout.element_bytes,
+         "-byte elements; pass a copy");
   }
   view.collapsed.collapse(layout, leading_count(position));
   set_properties(position, layout.elements == 0 ? op_.alignment : alignment);
@@ -150,9 +156,11 @@ void Binding::set_properties(int position, int64_t alignment) {
     if (slot.kind != Slot::Kind::Alignment) continue;
     // A view is only as aligned as the strides by which it departs from a dense tensor.
     for (int k = 0; view.has_elements() && k < collapsed.ndim; ++k) {
-      if (collapsed.strides[k] != collapsed.dense_stride(k)) alignment = alignment_of(collapsed.strides[k] * view.dtype.bytes(), alignment);
+      if (collapsed.strides[k] != collapsed.dense_stride(k))
+        alignment = alignment_of(collapsed.strides[k] * view.dtype.bytes(), alignment);
     }
-    if (view.has_elements() && collapsed.levels > 1) alignment = alignment_of(collapsed.outer_stride * view.dtype.bytes(), alignment);
+    if (view.has_elements() && collapsed.levels > 1)
+      alignment = alignment_of(collapsed.outer_stride * view.dtype.bytes(), alignment);
     values_.set(i, alignment);
   }
 }
@@ -204,9 +212,11 @@ std::string Binding::evidence(const Expression& expression, int position) {
     const int giver = givers_[i];
     if (!read[i] || !values_.known(i) || (giver == position && giver != kNoGiver)) continue;
     const Slot& slot = op_.slots[i];
-    std::string fact = cat(slot.name, " is ", slot.kind == Slot::Kind::Type ? DType{values_[i]}.name() : cat(values_[i]));
+    std::string fact =
+        cat(slot.name, " is ", slot.kind == Slot::Kind::Type ? DType{values_[i]}.name() : cat(values_[i]));
     if (slot.kind == Slot::Kind::Size && giver != kNoGiver && views_[giver].state == State::Given) {
-      fact += cat(" since ", op_.arguments[giver].name, " is ", views_[giver].layout.shape_text(), " (", op_.arguments[giver].declaration, ")");
+      fact += cat(" since ", op_.arguments[giver].name, " is ", views_[giver].layout.shape_text(), " (",
+                  op_.arguments[giver].declaration, ")");
     }
     facts.push_back(fact);
   }
@@ -216,11 +226,14 @@ std::string Binding::evidence(const Expression& expression, int position) {
 void Binding::check_sizes(int position) {
   const Argument& argument = op_.arguments[position];
   const Layout& layout = views_[position].layout;
-  if (const int giver = argument.starred ? star_giver(argument.dimensions[0].bare_slot()) : position; giver != position) {
+  if (const int giver = argument.starred ? star_giver(argument.dimensions[0].bare_slot()) : position;
+      giver != position) {
     const Layout& other = views_[giver].layout;
-    if (!std::equal(layout.shape, layout.shape + leading_count(position), other.shape, other.shape + leading_count(giver))) {
-      fail(OPL_ARGUMENT_ERROR, argument.name, " is ", layout.shape_text(), ", but ", op_.arguments[giver].name, " is ", other.shape_text(),
-           ", and their leading dimensions must be the same (", op_.arguments[giver].declaration, ", ", argument.declaration, ")");
+    if (!std::equal(layout.shape, layout.shape + leading_count(position), other.shape,
+                    other.shape + leading_count(giver))) {
+      fail(OPL_ARGUMENT_ERROR, argument.name, " is ", layout.shape_text(), ", but ", op_.arguments[giver].name, " is ",
+           other.shape_text(), ", and their leading dimensions must be the same (", op_.arguments[giver].declaration,
+           ", ", argument.declaration, ")");
     }
   }
   for (size_t k = 0; k < argument.dimensions.size(); ++k) {
@@ -258,14 +271,16 @@ void Binding::make_pending(int position) {
   for (size_t k = giver >= 0 ? 1 : 0; k < argument.dimensions.size(); ++k) {
     const std::optional<int64_t> size = values_.try_evaluate(argument.dimensions[k]);
     if (!size) {
-      fail(OPL_ARGUMENT_ERROR, "pass ", argument.name, ", since nothing else determines its size '", argument.dimensions[k].text, "' (",
-           argument.declaration, ")");
+      fail(OPL_ARGUMENT_ERROR, "pass ", argument.name, ", since nothing else determines its size '",
+           argument.dimensions[k].text, "' (", argument.declaration, ")");
     }
-    if (layout.ndim == OPL_MAX_RANK) fail(OPL_ARGUMENT_ERROR, argument.name, " would have more than ", layout.ndim, " dimensions");
+    if (layout.ndim == OPL_MAX_RANK)
+      fail(OPL_ARGUMENT_ERROR, argument.name, " would have more than ", layout.ndim, " dimensions");
     layout.shape[layout.ndim++] = *size;
   }
   if (!layout.make_dense()) {
-    fail(OPL_ARGUMENT_ERROR, argument.name, " would have the impossible shape ", layout.shape_text(), " (", argument.declaration, ")");
+    fail(OPL_ARGUMENT_ERROR, argument.name, " would have the impossible shape ", layout.shape_text(), " (",
+         argument.declaration, ")");
   }
   view.collapsed.collapse(layout, leading_count(position));
   set_properties(position, argument.role == Argument::Role::Scratch ? kScratchAlignment : op_.alignment);

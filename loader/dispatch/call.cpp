@@ -31,7 +31,8 @@ class InUse {
 };
 
 // The outputs are then passed like the caller's own, and get the same checks.
-[[gnu::noinline]] void call_with_new_outputs(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& caller) {
+[[gnu::noinline]] void call_with_new_outputs(const LiveOp& op, Entry& entry, Arguments arguments,
+                                             const OplCaller& caller) {
   const Op& model = op.model();
   OplValue values[OPL_MAX_ARGUMENTS];
   OplTensor tensors[OPL_MAX_ARGUMENTS];
@@ -95,11 +96,13 @@ std::string explain(const LiveOp& op, Arguments arguments, const OplCaller& call
   try {
     make_plan(op, arguments, caller, Intent::Look, plan, &story);
     check_memory(op.model(), plan, arguments);
-    if (plan.launch_count == 0 && plan.tensors.empty()) story.emplace_back("the tensors are empty, so nothing is launched");
+    if (plan.launch_count == 0 && plan.tensors.empty())
+      story.emplace_back("the tensors are empty, so nothing is launched");
   } catch (const Error& error) {
     story.push_back(cat("the call would fail: ", replace_all(error.what(), "\n", "\n    ")));
   }
-  const std::string device = plan.placement ? cat(" on ", plan.placement->device.target.text(), " (", plan.placement->device.name, ")") : "";
+  const std::string device =
+      plan.placement ? cat(" on ", plan.placement->device.target.text(), " (", plan.placement->device.name, ")") : "";
   return cat(op.model().name, device, "\n  ", join(story, "\n  "));
 }
 

@@ -34,10 +34,13 @@ thread_local const RunningCall* running_call = nullptr;
 
 // Finds the first element outside the range, and leaves its index in `index`.
 template <class Element>
-const Element* find_outside(const Element* data, const Layout& layout, const Plan::Range& range, int k, int64_t* index) {
-  if (k == layout.ndim) return std::cmp_less(+*data, range.least) || std::cmp_greater(+*data, range.most) ? data : nullptr;
+const Element* find_outside(const Element* data, const Layout& layout, const Plan::Range& range, int k,
+                            int64_t* index) {
+  if (k == layout.ndim)
+    return std::cmp_less(+*data, range.least) || std::cmp_greater(+*data, range.most) ? data : nullptr;
   for (index[k] = 0; index[k] < layout.shape[k]; ++index[k]) {
-    if (const Element* found = find_outside(data + index[k] * layout.strides[k], layout, range, k + 1, index)) return found;
+    if (const Element* found = find_outside(data + index[k] * layout.strides[k], layout, range, k + 1, index))
+      return found;
   }
   return nullptr;
 }
@@ -47,14 +50,18 @@ void check_range_of(const Argument& argument, const Layout& layout, const Plan::
   int64_t index[OPL_MAX_RANK];
   const Element* found = find_outside(reinterpret_cast<const Element*>(data), layout, range, 0, index);
   if (!found) return;
-  fail(OPL_ARGUMENT_ERROR, argument.name, '[', join(std::vector(index, index + layout.ndim)), "] is ", +*found, ", outside the range ",
-       range.least, " to ", range.most, " ('", argument.least.text, "' to '", argument.most.text, "')");
+  fail(OPL_ARGUMENT_ERROR, argument.name, '[', join(std::vector(index, index + layout.ndim)), "] is ", +*found,
+       ", outside the range ", range.least, " to ", range.most, " ('", argument.least.text, "' to '",
+       argument.most.text, "')");
 }
 
-[[gnu::noinline]] void check_range(const Op& op, const Plan::Tensor& tensor, const Plan::Range& range, const char* data) {
+[[gnu::noinline]] void check_range(const Op& op, const Plan::Tensor& tensor, const Plan::Range& range,
+                                   const char* data) {
   using Check = decltype(&check_range_of<int8_t>);
-  constexpr Check kSigned[] = {check_range_of<int8_t>, check_range_of<int16_t>, check_range_of<int32_t>, check_range_of<int64_t>};
-  constexpr Check kUnsigned[] = {check_range_of<uint8_t>, check_range_of<uint16_t>, check_range_of<uint32_t>, check_range_of<uint64_t>};
+  constexpr Check kSigned[] = {check_range_of<int8_t>, check_range_of<int16_t>, check_range_of<int32_t>,
+                               check_range_of<int64_t>};
+  constexpr Check kUnsigned[] = {check_range_of<uint8_t>, check_range_of<uint16_t>, check_range_of<uint32_t>,
+                                 check_range_of<uint64_t>};
   const Check* checks = tensor.dtype.code() == OPL_INT ? kSigned : kUnsigned;
   checks[std::countr_zero<unsigned>(tensor.dtype.bytes())](op.arguments[tensor.argument], tensor.layout, range, data);
 }
@@ -64,15 +71,18 @@ uint64_t real_cell(const Argument& argument, const OplValue& given, Patch::Kind 
   const double real = value.kind == OPL_VALUE_INT ? static_cast<double>(value.as.integer) : value.as.real;
   if (kind == Patch::Kind::Double && argument.dtype == kF64) return std::bit_cast<uint64_t>(real);
   const auto narrow = static_cast<float>(real);
-  if (std::isinf(narrow) && !std::isinf(real)) fail(OPL_ARGUMENT_ERROR, argument.name, " is ", real_text(real), ", which does not fit an f32");
+  if (std::isinf(narrow) && !std::isinf(real))
+    fail(OPL_ARGUMENT_ERROR, argument.name, " is ", real_text(real), ", which does not fit an f32");
   return kind == Patch::Kind::Double ? std::bit_cast<uint64_t>(double{narrow}) : std::bit_cast<uint32_t>(narrow);
 }
 
 [[noreturn]] void fail_with_result(const Op& op, const Plan::Launch& launch) {
   const int64_t result = launch.request.result;
-  if (result > 0 || -result > op.passed_count) fail(OPL_DEVICE_ERROR, launch.kernel->label, " failed with code ", result);
+  if (result > 0 || -result > op.passed_count)
+    fail(OPL_DEVICE_ERROR, launch.kernel->label, " failed with code ", result);
   const Argument& argument = op.arguments[-result - 1];
-  fail(OPL_ARGUMENT_ERROR, argument.name, " holds a value that ", launch.kernel->label, " refuses (", argument.declaration, ")");
+  fail(OPL_ARGUMENT_ERROR, argument.name, " holds a value that ", launch.kernel->label, " refuses (",
+       argument.declaration, ")");
 }
 
 }  // namespace
@@ -93,25 +103,32 @@ OplTensor allocate(const Op& op, Plan::Tensor& planned, OplDevice device, const 
   Layout& layout = planned.layout;
   OplTensor tensor{nullptr, device, layout.ndim, planned.dtype.dlpack(), layout.shape, layout.strides, 0};
   if (!output && layout.elements == 0) return tensor;
-  if (!caller.allocate) fail(OPL_ARGUMENT_ERROR, argument.name, " must be allocated, but the caller gave no allocate callback");
-  if (caller.allocate(caller.user, output ? planned.argument : -1, &tensor) != 0 || (!tensor.data && layout.elements != 0)) {
+  if (!caller.allocate)
+    fail(OPL_ARGUMENT_ERROR, argument.name, " must be allocated, but the caller gave no allocate callback");
+  if (caller.allocate(caller.user, output ? planned.argument : -1, &tensor) != 0 ||
+      (!tensor.data && layout.elements != 0)) {
     fail(OPL_DEVICE_ERROR, "cannot allocate ", argument.name, ", of shape ", layout.shape_text());
   }
   if (!output && reinterpret_cast<uintptr_t>(address_of(tensor)) % kScratchAlignment != 0) {
-    fail(OPL_ARGUMENT_ERROR, "the caller allocated ", argument.name, " at an address that is not a multiple of ", kScratchAlignment);
+    fail(OPL_ARGUMENT_ERROR, "the caller allocated ", argument.name, " at an address that is not a multiple of ",
+         kScratchAlignment);
   }
   return tensor;
 }
 
 void check_memory(const Op& op, Plan& plan, Arguments arguments) {
-  const auto address = [&](int tensor) { return address_of(*arguments.values[plan.tensors[tensor].argument].as.tensor); };
+  const auto address = [&](int tensor) {
+    return address_of(*arguments.values[plan.tensors[tensor].argument].as.tensor);
+  };
   for (Plan::Pair& pair : plan.pairs) {
-    const auto distance = static_cast<int64_t>(reinterpret_cast<uintptr_t>(address(pair.other)) - reinterpret_cast<uintptr_t>(address(pair.written)));
+    const auto distance = static_cast<int64_t>(reinterpret_cast<uintptr_t>(address(pair.other)) -
+                                               reinterpret_cast<uintptr_t>(address(pair.written)));
     if (distance <= pair.nearest || distance >= pair.farthest || distance == pair.cleared) continue;
     check_close_pair(op, plan, pair, distance);
     pair.cleared = distance;
   }
-  for (const Plan::Range& range : plan.ranges) check_range(op, plan.tensors[range.tensor], range, address(range.tensor));
+  for (const Plan::Range& range : plan.ranges)
+    check_range(op, plan.tensors[range.tensor], range, address(range.tensor));
 }
 
 void execute(const Op& op, Plan& plan, Arguments arguments, const OplCaller& caller) {
@@ -120,8 +137,11 @@ void execute(const Op& op, Plan& plan, Arguments arguments, const OplCaller& cal
   const Plugin& plugin = *placement.device.target.plugin;
 
   OplTensor scratch[OPL_MAX_ARGUMENTS];
-  for (Plan::Tensor& planned : plan.scratch) scratch[planned.argument] = allocate(op, planned, placement.tensors, caller);
-  const auto tensor = [&](int argument) { return argument < op.passed_count ? arguments.values[argument].as.tensor : &scratch[argument]; };
+  for (Plan::Tensor& planned : plan.scratch)
+    scratch[planned.argument] = allocate(op, planned, placement.tensors, caller);
+  const auto tensor = [&](int argument) {
+    return argument < op.passed_count ? arguments.values[argument].as.tensor : &scratch[argument];
+  };
 
   Plan::Launch* const end = plan.launches.data() + plan.launch_count;
   for (Plan::Launch* launch = plan.launches.data(); launch != end; ++launch) {
@@ -141,7 +161,8 @@ void execute(const Op& op, Plan& plan, Arguments arguments, const OplCaller& cal
 
   const Busy busy(caller, plan.slow);
   for (const auto& [argument, bytes] : plan.zeroed) {
-    plugin.memory(OPL_MEMORY_ZERO, placement.device.ordinal, caller.stream, address_of(*tensor(argument)), nullptr, bytes);
+    plugin.memory(OPL_MEMORY_ZERO, placement.device.ordinal, caller.stream, address_of(*tensor(argument)), nullptr,
+                  bytes);
   }
   const RunningCall call{&caller, placement.tensors};
   running_call = &call;

@@ -10,8 +10,9 @@ bool strides_fit(const Op& op, const TakenStrides& taken, const Binding& binding
   const auto refuse = [&](const auto&... problem) {
     const Argument& argument = op.arguments[taken.argument];
     if (why) {
-      *why = cat(argument.name, " is ", view.layout.shape_text(), " with strides ", view.layout.strides_text(), ", but ", problem...,
-                 " (", argument.declaration, "); pass a contiguous ", argument.written() ? "tensor" : "copy");
+      *why =
+          cat(argument.name, " is ", view.layout.shape_text(), " with strides ", view.layout.strides_text(), ", but ",
+              problem..., " (", argument.declaration, "); pass a contiguous ", argument.written() ? "tensor" : "copy");
     }
     return false;
   };
@@ -34,7 +35,9 @@ bool bind_same(const Op& op, int same, Binding& binding, std::string* why) {
   for (const int member : members) {
     const Slot& slot = op.slots[member];
     const View& view = binding.view(slot.argument);
-    if (!view.has_elements() || (slot.kind == Slot::Kind::Stride && slot.dimension == 0 && view.collapsed.shape[0] == 1)) continue;
+    if (!view.has_elements() ||
+        (slot.kind == Slot::Kind::Stride && slot.dimension == 0 && view.collapsed.shape[0] == 1))
+      continue;
     if (first < 0) first = member;
     if (values[member] == values[first]) continue;
     if (why) {

@@ -37,7 +37,8 @@ bool Layout::set_strides(const int64_t* given) {
     int64_t reach = 0;
     empty = empty || shape[k] == 0;
     if (shape[k] < 0 || !multiply(nonzero, std::max<int64_t>(shape[k], 1), nonzero)) return false;
-    if (shape[k] > 1 && !(multiply(given[k], shape[k] - 1, reach) && multiply(reach, element_bytes, reach))) return false;
+    if (shape[k] > 1 && !(multiply(given[k], shape[k] - 1, reach) && multiply(reach, element_bytes, reach)))
+      return false;
     (reach < 0 ? first_byte : end_byte) += reach;
   }
   elements = empty ? 0 : nonzero;

@@ -22,7 +22,8 @@ struct Layout {
   // Copies only the dimensions in use.
   Layout(const Layout& other) { *this = other; }
   Layout& operator=(const Layout& other) {  // NOLINT(bugprone-unhandled-self-assignment)
-    std::tie(ndim, element_bytes, elements, first_byte, end_byte) = std::tie(other.ndim, other.element_bytes, other.elements, other.first_byte, other.end_byte);
+    std::tie(ndim, element_bytes, elements, first_byte, end_byte) =
+        std::tie(other.ndim, other.element_bytes, other.elements, other.first_byte, other.end_byte);
     for (int k = 0; k < ndim; ++k) std::tie(shape[k], strides[k]) = std::tie(other.shape[k], other.strides[k]);
     return *this;
   }
@@ -48,7 +49,9 @@ struct Collapsed {
 
   // `leading` dimensions become dimension 0; -1 if the tensor has no star.
   void collapse(const Layout& layout, int leading);
-  int64_t dense_stride(int dimension) const { return dimension + 1 == ndim ? 1 : shape[dimension + 1] * strides[dimension + 1]; }
+  int64_t dense_stride(int dimension) const {
+    return dimension + 1 == ndim ? 1 : shape[dimension + 1] * strides[dimension + 1];
+  }
 };
 
 }  // namespace opl

@@ -22,7 +22,8 @@ const Kernel* find_kernel(const std::string& identity) {
   return found == Runtime::get().kernels.end() ? nullptr : &found->second;
 }
 
-const Kernel& obtain_kernel(OpSet& set, const Device& device, const Route& route, const Variant& variant, const Poll& poll) {
+const Kernel& obtain_kernel(OpSet& set, const Device& device, const Route& route, const Variant& variant,
+                            const Poll& poll) {
   const StepRoute& step = route.of(*variant.step);
   const Recipe recipe = set.recipe(variant);
   const Kernel* kernel = nullptr;
@@ -34,20 +35,23 @@ const Kernel& obtain_kernel(OpSet& set, const Device& device, const Route& route
 
   const auto load = [&](const Artifact& artifact, Origin origin, const fs::path& path) {
     Signature signature = checked_signature(artifact, variant);
-    const std::string_view types(reinterpret_cast<const char*>(signature.data()), signature.size() * sizeof(OplParamType));
+    const std::string_view types(reinterpret_cast<const char*>(signature.data()),
+                                 signature.size() * sizeof(OplParamType));
     const std::string identity = kernel_identity(
-        artifact.signature ? recipe.key : digest_list({digest(artifact.code), artifact.metadata, std::string(types)}), device, step);
+        artifact.signature ? recipe.key : digest_list({digest(artifact.code), artifact.metadata, std::string(types)}),
+        device, step);
     const StateLock lock;
     if ((kernel = find_kernel(identity))) return;
     const Plugin& plugin = *device.target.plugin;
     const std::string target = own_target(plugin, artifact.target).value();
-    void* handle = plugin.load({sizeof(OplCode), device.ordinal, variant.step->kind.c_str(), target.c_str(), artifact.code.c_str(),
-                                artifact.code.size(), artifact.metadata.c_str(), signature.data(), signature.size(), step.words.data()});
-    kernel = &(Runtime::get().kernels[identity] = {handle, std::move(signature), variant.op->name, variant.label(), artifact.target,
-                                                   origin_name(origin), path});
+    void* handle = plugin.load({sizeof(OplCode), device.ordinal, variant.step->kind.c_str(), target.c_str(),
+                                artifact.code.c_str(), artifact.code.size(), artifact.metadata.c_str(),
+                                signature.data(), signature.size(), step.words.data()});
+    kernel = &(Runtime::get().kernels[identity] = {handle, std::move(signature), variant.op->name, variant.label(),
+                                                   artifact.target, origin_name(origin), path});
   };
-  const Resolution resolution =
-      Resolver(set, Resolver::Purpose::Run).resolve({recipe, device.target, route.build, false, load, poll, already_loaded});
+  const Resolution resolution = Resolver(set, Resolver::Purpose::Run)
+                                    .resolve({recipe, device.target, route.build, false, load, poll, already_loaded});
   if (!kernel) throw not_available(set, recipe, device.target, resolution);
   log(OPL_LOG_DEBUG, cat("loaded ", kernel->label, " for ", device.target.text(), resolution.trace_text()));
   return *kernel;
@@ -64,7 +68,8 @@ void record_use(const OpSet& set, const Variant& variant, const Target& target) 
 
 }  // namespace
 
-const Loaded& load_variant(const LiveOp& op, const Placement& placement, const Route& route, const Variant& variant, const Poll& poll) {
+const Loaded& load_variant(const LiveOp& op, const Placement& placement, const Route& route, const Variant& variant,
+                           const Poll& poll) {
   // Before the attempt, so that a frozen run records what it lacked.
   record_use(op.set(), variant, route.build);
   try {
@@ -73,7 +78,8 @@ const Loaded& load_variant(const LiveOp& op, const Placement& placement, const R
     return op.remember({variant, &placement, &kernel, std::nullopt});
   } catch (const Error& error) {
     const bool passed_over = error.status() == OPL_NOT_AVAILABLE && route.impl->optional;
-    if (passed_over) log(OPL_LOG_INFO, cat(op.model().name, ": passing over optional impl ", route.number, ": ", error.what()));
+    if (passed_over)
+      log(OPL_LOG_INFO, cat(op.model().name, ": passing over optional impl ", route.number, ": ", error.what()));
     if (!passed_over && error.status() != OPL_COMPILE_ERROR) throw;
     return op.remember({variant, &placement, nullptr, error});
   }
@@ -90,7 +96,9 @@ Signature checked_signature(const Artifact& artifact, const Variant& variant) {
 }
 
 Resolution dry_run(Resolver& resolver, const Recipe& recipe, const Target& target, const Target& build) {
-  const auto check = [&](const Artifact& artifact, Origin /*origin*/, const fs::path& /*path*/) { checked_signature(artifact, recipe.variant); };
+  const auto check = [&](const Artifact& artifact, Origin /*origin*/, const fs::path& /*path*/) {
+    checked_signature(artifact, recipe.variant);
+  };
   return resolver.resolve({recipe, target, build, true, check, [] {}});
 }
 

@@ -6,7 +6,8 @@ namespace opl {
 
 // Gets a variant's code onto a device, checks it against the params, and remembers the outcome in the op. Fails only
 // in ways that may pass; a lasting failure is in the result.
-const Loaded& load_variant(const LiveOp& op, const Placement& placement, const Route& route, const Variant& variant, const Poll& poll);
+const Loaded& load_variant(const LiveOp& op, const Placement& placement, const Route& route, const Variant& variant,
+                           const Poll& poll);
 
 // The same code, if any op set of this process has loaded it.
 const Kernel* find_loaded_kernel(const Recipe& recipe, const Device& device, const StepRoute& step);

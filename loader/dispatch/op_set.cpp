@@ -24,7 +24,8 @@ LiveOp::LiveOp(OpSet& set, Op model)
     : set_(set), model_(std::move(model)), serial_(++Runtime::get().serial), default_dtypes_(model_.passed_count) {
   for (int i = 0; i < model_.passed_count; ++i) {
     const Argument& argument = model_.arguments[i];
-    OplArgumentInfo info{argument.name.c_str(), argument.declaration.c_str(), value_kind(argument.form), 0, argument.default_value};
+    OplArgumentInfo info{argument.name.c_str(), argument.declaration.c_str(), value_kind(argument.form), 0,
+                         argument.default_value};
     if (argument.written()) info.flags |= OPL_ARGUMENT_WRITTEN;
     if (argument.role == Argument::Role::Output) info.flags |= OPL_ARGUMENT_OUTPUT;
     if (argument.dtype == kBool) info.flags |= OPL_ARGUMENT_BOOL;
@@ -32,7 +33,8 @@ LiveOp::LiveOp(OpSet& set, Op model)
       const int64_t number = argument.default_value.as.integer;
       if (argument.form == Form::Type) default_dtypes_[i] = DType{number}.name();
       info.default_value.kind = OPL_VALUE_TEXT;
-      info.default_value.as.text = argument.form == Form::Type ? default_dtypes_[i].c_str() : argument.choices[number].c_str();
+      info.default_value.as.text =
+          argument.form == Form::Type ? default_dtypes_[i].c_str() : argument.choices[number].c_str();
     }
     argument_infos_.push_back(info);
   }
@@ -49,9 +51,11 @@ const Placement& LiveOp::place(OplDevice tensors, std::string_view backend) cons
   const StateLock lock;
   if (const Placement* found = find_placement(tensors, backend)) return *found;
   PluginRegistry& plugins = Runtime::get().plugins;
-  const Plugin& plugin = backend.empty() ? plugins.owner(tensors.type, backends_of(model_)) : plugins.get(lower(backend));
+  const Plugin& plugin =
+      backend.empty() ? plugins.owner(tensors.type, backends_of(model_)) : plugins.get(lower(backend));
   if (std::string reason; plugin.claim(tensors.type, reason) == OPL_CLAIM_NO) {
-    fail(OPL_ARGUMENT_ERROR, "the ", plugin.name(), " backend cannot take tensors of DLPack device type ", tensors.type, ": ", reason);
+    fail(OPL_ARGUMENT_ERROR, "the ", plugin.name(), " backend cannot take tensors of DLPack device type ", tensors.type,
+         ": ", reason);
   }
   const Device device = plugin.device(tensors.id);
   return placements_.add({tensors, std::string(backend), device, routes(device.target)});
@@ -88,7 +92,8 @@ const Loaded* LiveOp::find_loaded(const Placement& placement, const Step& step, 
 
 const Loaded& LiveOp::remember(Loaded loaded) const {
   const std::vector<int64_t>& values = loaded.variant.values;
-  return bucket(*loaded.variant.step, std::accumulate(values.begin(), values.end(), uint64_t{0}, mix)).add(std::move(loaded));
+  return bucket(*loaded.variant.step, std::accumulate(values.begin(), values.end(), uint64_t{0}, mix))
+      .add(std::move(loaded));
 }
 
 const LiveOp& OpSet::op(const std::string& name) {

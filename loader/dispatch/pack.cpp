@@ -21,7 +21,8 @@ uint64_t integer_cell(int64_t value, OplParamType type, const Param& param, cons
   if (dtype == kF64) return std::bit_cast<uint64_t>(static_cast<double>(value));
   if (dtype == kF32) return std::bit_cast<uint32_t>(static_cast<float>(value));
   if (!dtype.holds(value)) {
-    fail(OPL_ARGUMENT_ERROR, "'", param.text, "' is ", value, ", which does not fit the ", dtype.name(), " that ", kernel.label, " takes it as");
+    fail(OPL_ARGUMENT_ERROR, "'", param.text, "' is ", value, ", which does not fit the ", dtype.name(), " that ",
+         kernel.label, " takes it as");
   }
   return value;
 }
@@ -39,7 +40,8 @@ bool plan_geometry(const StepRoute& route, Binding& binding, Plan::Launch& launc
     if (request.grid[k] == 0) return false;
   }
   if (step.split && (request.split = count_of(step.split, values, "the split")) == 0) return false;
-  for (size_t k = 0; k < 3; ++k) request.block[k] = k < step.block.size() ? count_of(step.block[k], values, "the block") : 1;
+  for (size_t k = 0; k < 3; ++k)
+    request.block[k] = k < step.block.size() ? count_of(step.block[k], values, "the block") : 1;
   if (step.shared) request.shared = count_of(step.shared, values, "the shared memory");
   launch.settings = route.words;
   for (size_t i = 0; i < route.settings.size(); ++i) {
@@ -72,11 +74,18 @@ void pack_params(const Step& step, const Kernel& kernel, Binding& binding, Plan:
         }
         break;
       case Form::Real:
-        launch.patches.push_back({dtype_of(type) == kF32 ? Patch::Kind::Float : Patch::Kind::Double, i, param.argument});
+        launch.patches.push_back(
+            {dtype_of(type) == kF32 ? Patch::Kind::Float : Patch::Kind::Double, i, param.argument});
         break;
-      case Form::Integer: cell = integer_cell(binding.values().evaluate(param.expression), type, param, kernel); break;
-      case Form::Stream: launch.patches.push_back({Patch::Kind::Stream, i, -1}); break;
-      case Form::Allocator: cell = reinterpret_cast<uintptr_t>(&allocate_workspace); break;
+      case Form::Integer:
+        cell = integer_cell(binding.values().evaluate(param.expression), type, param, kernel);
+        break;
+      case Form::Stream:
+        launch.patches.push_back({Patch::Kind::Stream, i, -1});
+        break;
+      case Form::Allocator:
+        cell = reinterpret_cast<uintptr_t>(&allocate_workspace);
+        break;
       case Form::Begin:
         integer_cell(request.split, type, param, kernel);
         request.begin = i;
@@ -85,7 +94,8 @@ void pack_params(const Step& step, const Kernel& kernel, Binding& binding, Plan:
         cell = integer_cell(request.split, type, param, kernel);
         request.end = i;
         break;
-      case Form::Null: break;
+      case Form::Null:
+        break;
     }
   }
   request.values = launch.values.data();

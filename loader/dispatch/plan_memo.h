@@ -12,7 +12,8 @@ namespace opl {
 // Gives `visit` every word that a plan depends on, until it returns false. The words so far always determine how
 // many follow. False too for a malformed tensor.
 template <class Visit>
-[[gnu::always_inline]] inline bool visit_geometry(const LiveOp& op, Arguments arguments, const char* backend, Visit&& visit) {
+[[gnu::always_inline]] inline bool visit_geometry(const LiveOp& op, Arguments arguments, const char* backend,
+                                                  Visit&& visit) {
   const Op& model = op.model();
   if (!visit(op.serial() << 8 | static_cast<int64_t>(arguments.count << 1) | (backend ? 1 : 0))) return false;
   for (const char* letter = backend; letter; letter = *letter != 0 ? letter + 1 : nullptr) {
@@ -23,17 +24,21 @@ template <class Visit>
     if (value.kind != OPL_VALUE_TENSOR) {
       const Argument& argument = model.arguments[i];
       if (!visit(value.kind)) return false;
-      if (value.kind == OPL_VALUE_INT && argument.form != Argument::Form::Real && !visit(value.as.integer)) return false;
+      if (value.kind == OPL_VALUE_INT && argument.form != Argument::Form::Real && !visit(value.as.integer))
+        return false;
       if (value.kind == OPL_VALUE_TEXT && !visit(word_value(argument, value.as.text))) return false;
       continue;
     }
     const OplTensor* tensor = value.as.tensor;
-    if (!tensor || static_cast<uint32_t>(tensor->ndim) > OPL_MAX_RANK || (!tensor->shape && tensor->ndim != 0)) return false;
+    if (!tensor || static_cast<uint32_t>(tensor->ndim) > OPL_MAX_RANK || (!tensor->shape && tensor->ndim != 0))
+      return false;
     int64_t device = 0;
     int64_t rank_and_dtype = 0;
     std::memcpy(&device, &tensor->device, sizeof device);
-    std::memcpy(&rank_and_dtype, reinterpret_cast<const char*>(tensor) + offsetof(OplTensor, ndim), sizeof rank_and_dtype);
-    const int64_t alignment = tensor->data ? alignment_of(reinterpret_cast<uintptr_t>(address_of(*tensor)), model.alignment) : 0;
+    std::memcpy(&rank_and_dtype, reinterpret_cast<const char*>(tensor) + offsetof(OplTensor, ndim),
+                sizeof rank_and_dtype);
+    const int64_t alignment =
+        tensor->data ? alignment_of(reinterpret_cast<uintptr_t>(address_of(*tensor)), model.alignment) : 0;
     const int64_t traits = -1 - (alignment << 2 | (tensor->strides ? 2 : 0) | (value.flags & OPL_READ_ONLY));
     if (!visit(traits) || !visit(rank_and_dtype) || !visit(device)) return false;
     for (int k = 0; k < tensor->ndim; ++k) {
@@ -67,7 +72,8 @@ class PlanMemo {
   // Where the call's plan belongs, whether or not it is there.
   Entry& home(const LiveOp& op, Arguments arguments, const char* backend) {
     uint64_t hash = 0;
-    visit_geometry(op, arguments, backend, [&](int64_t value) { return hash = (hash << 5) + (hash >> 57) + hash + value, true; });
+    visit_geometry(op, arguments, backend,
+                   [&](int64_t value) { return hash = (hash << 5) + (hash >> 57) + hash + value, true; });
     std::unique_ptr<Entry>& entry = entries_[(hash * 0x9E3779B97F4A7C15 >> 40) % entries_.size()];
     if (!entry) entry = std::make_unique<Entry>();
     return *entry;

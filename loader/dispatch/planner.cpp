@@ -70,7 +70,9 @@ class Planner {
   }
 
  private:
-  static std::string title(const Route& route) { return cat("impl ", route.number, " (", route.impl->steps[0].entry, ") "); }
+  static std::string title(const Route& route) {
+    return cat("impl ", route.number, " (", route.impl->steps[0].entry, ") ");
+  }
 
   void list_tensors() {
     plan_.outputs.clear();
@@ -93,17 +95,20 @@ class Planner {
       const Layout& layout = plan_.tensors[i].layout;
       const Argument& argument = op_.arguments[plan_.tensors[i].argument];
       if (argument.least && placement_.device.target.plugin->has_host_memory()) {
-        plan_.ranges.push_back({i, binding_.values().evaluate(argument.least), binding_.values().evaluate(argument.most)});
+        plan_.ranges.push_back(
+            {i, binding_.values().evaluate(argument.least), binding_.values().evaluate(argument.most)});
       }
       if (!argument.written()) continue;
       if (overlaps_itself(layout) || (argument.zeroed && !layout.is_dense())) {
         fail(OPL_ARGUMENT_ERROR, argument.name, " is ", layout.shape_text(), " with strides ", layout.strides_text(),
-             argument.zeroed ? ", but the op zeroes it" : ", so it overlaps itself, but the op writes it", "; pass a contiguous tensor");
+             argument.zeroed ? ", but the op zeroes it" : ", so it overlaps itself, but the op writes it",
+             "; pass a contiguous tensor");
       }
       for (int k = 0; k < std::ssize(plan_.tensors); ++k) {
         const Layout& other = plan_.tensors[k].layout;
         if (k == i || (k > i && op_.arguments[plan_.tensors[k].argument].written())) continue;
-        plan_.pairs.push_back({i, k, layout.first_byte - other.end_byte, layout.end_byte - other.first_byte, INT64_MIN});
+        plan_.pairs.push_back(
+            {i, k, layout.first_byte - other.end_byte, layout.end_byte - other.first_byte, INT64_MIN});
       }
     }
   }
@@ -149,10 +154,13 @@ class Planner {
     }
     if (loaded->error) return loaded->error;
     const Kernel& kernel = *loaded->kernel;
-    if (story_) story_->push_back(cat("  ", loaded->variant.label(), ": loaded (", kernel.origin, ", ", kernel.target, ") ", kernel.path));
+    if (story_)
+      story_->push_back(
+          cat("  ", loaded->variant.label(), ": loaded (", kernel.origin, ", ", kernel.target, ") ", kernel.path));
     if (!launches) return std::nullopt;
     pack_params(step, kernel, binding_, launch);
-    plan_.slow = plan_.slow || (placement_.device.target.plugin->has_host_memory() && launch.request.bytes >= kSlowBytes);
+    plan_.slow =
+        plan_.slow || (placement_.device.target.plugin->has_host_memory() && launch.request.bytes >= kSlowBytes);
     ++plan_.launch_count;
     return std::nullopt;
   }
@@ -163,7 +171,8 @@ class Planner {
     Resolver resolver(live_.set(), Resolver::Purpose::Run);
     const Resolution resolution = dry_run(resolver, recipe, target, route.build);
     const Kernel* kernel = find_loaded_kernel(recipe, placement_.device, route.of(*variant.step));
-    if (!kernel && resolution.origin == Origin::Unavailable) return not_available(live_.set(), recipe, target, resolution);
+    if (!kernel && resolution.origin == Origin::Unavailable)
+      return not_available(live_.set(), recipe, target, resolution);
     if (!story_) return std::nullopt;
     story_->push_back(cat("  ", variant.label(), ": ", kernel ? "loaded" : origin_name(resolution.origin)));
     for (const std::string& line : resolution.trace) story_->push_back("    " + line);
@@ -178,7 +187,8 @@ class Planner {
     }
     for (const auto* tensors : {&plan_.tensors, &plan_.scratch}) {
       for (const Plan::Tensor& tensor : *tensors) {
-        if (op_.arguments[tensor.argument].zeroed && tensor.layout.elements != 0) plan_.zeroed.emplace_back(tensor.argument, tensor.layout.end_byte);
+        if (op_.arguments[tensor.argument].zeroed && tensor.layout.elements != 0)
+          plan_.zeroed.emplace_back(tensor.argument, tensor.layout.end_byte);
       }
     }
   }
@@ -197,7 +207,8 @@ class Planner {
 
 }  // namespace
 
-void make_plan(const LiveOp& op, Arguments arguments, const OplCaller& caller, Intent intent, Plan& plan, Strings* story) {
+void make_plan(const LiveOp& op, Arguments arguments, const OplCaller& caller, Intent intent, Plan& plan,
+               Strings* story) {
   Planner planner(op, arguments, caller, intent, plan, story);
   if (!planner.run(0)) planner.fail_without_impl();
 }

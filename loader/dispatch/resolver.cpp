@@ -20,7 +20,8 @@ void note(Resolution& result, std::string place, const std::string& text) {
 }
 
 // Offers an artifact, and tells why if it was declined.
-std::string offer(const Resolver::Request& request, const Artifact& artifact, Origin origin, const fs::path& path, Resolution& result) {
+std::string offer(const Resolver::Request& request, const Artifact& artifact, Origin origin, const fs::path& path,
+                  Resolution& result) {
   try {
     request.accept(artifact, origin, path);
   } catch (const Error& error) {
@@ -42,7 +43,8 @@ Strings changes_since(const Shelf& shelf, const std::vector<EntryName>& family, 
     try {
       const Artifact earlier = shelf.read(name);
       Strings changed = changed_inputs(earlier.inputs(), recipe.inputs());
-      if (earlier.variant.op == recipe.variant.op->name && (fewest.empty() || changed.size() < fewest.size())) fewest = std::move(changed);
+      if (earlier.variant.op == recipe.variant.op->name && (fewest.empty() || changed.size() < fewest.size()))
+        fewest = std::move(changed);
     } catch (const Error&) {
       continue;  // It could only have explained the miss.
     }
@@ -111,11 +113,13 @@ void Resolver::use_given_code(const Request& request, Resolution& result) const 
   artifact.metadata = step.entry;
   artifact.target = request.target.text();
   if (step.binaries.empty()) {
-    if (const std::string why = offer(request, artifact, Origin::Library, "", result); !why.empty()) note(result, "library", why);
+    if (const std::string why = offer(request, artifact, Origin::Library, "", result); !why.empty())
+      note(result, "library", why);
     return;
   }
   std::multimap<int, std::pair<std::string, fs::path>, std::greater<>> ranked;
-  for (const auto& [target, path] : step.binaries) ranked.insert({rank_of(target, request.target), {target, set_.manifest().folder() / path}});
+  for (const auto& [target, path] : step.binaries)
+    ranked.insert({rank_of(target, request.target), {target, set_.manifest().folder() / path}});
   for (const auto& [rank, binary] : ranked) {
     std::string why = cat("is for ", binary.first, ", which does not run on ", request.target.name);
     if (rank > 0) {
@@ -129,7 +133,8 @@ void Resolver::use_given_code(const Request& request, Resolution& result) const 
   }
 }
 
-bool Resolver::search(const Request& request, const Shelf& shelf, Origin origin, const Toolchain* only, Resolution& result) const {
+bool Resolver::search(const Request& request, const Shelf& shelf, Origin origin, const Toolchain* only,
+                      Resolution& result) const {
   const Recipe& recipe = request.recipe;
   const std::string place = origin_name(origin);
   const fs::path& folder = origin == Origin::Cache ? cache->folder() : shelf.folder();
@@ -156,11 +161,13 @@ bool Resolver::search(const Request& request, const Shelf& shelf, Origin origin,
       artifact = shelf.read(*name);
     } catch (const Error& error) {
       reasons.push_back(cat(name->path(), " is ", error.what()));
-      if (origin == Origin::Bundle && !request.dry_run) warn_once(folder, cat("passing over ", shelf.path(*name), ": it is ", error.what()));
+      if (origin == Origin::Bundle && !request.dry_run)
+        warn_once(folder, cat("passing over ", shelf.path(*name), ": it is ", error.what()));
       continue;
     }
     // Otherwise the oldest host of a fleet would decide how fast the others run.
-    if (only && !artifact.jit_for.empty() && rank_of(artifact.jit_for, request.target) < rank_of(wanted, request.target)) {
+    if (only && !artifact.jit_for.empty() &&
+        rank_of(artifact.jit_for, request.target) < rank_of(wanted, request.target)) {
       reasons.push_back(cat("its entry was compiled by a ", artifact.jit_for, " device for itself"));
       continue;
     }
@@ -174,7 +181,8 @@ bool Resolver::search(const Request& request, const Shelf& shelf, Origin origin,
     return true;
   }
 
-  if (!other_targets.empty()) reasons.push_back(cat("has only ", join(other_targets), ", not code for ", request.target.name));
+  if (!other_targets.empty())
+    reasons.push_back(cat("has only ", join(other_targets), ", not code for ", request.target.name));
   if (const Strings changed = ranked.empty() ? changes_since(shelf, family, recipe) : Strings{}; !changed.empty()) {
     reasons.push_back(cat("has an earlier build; changed since: ", join(changed)));
     result.changes.insert(result.changes.end(), changed.begin(), changed.end());
@@ -195,7 +203,8 @@ void Resolver::build(const Request& request, const Toolchain& toolchain, Resolut
     return;
   }
 
-  log(OPL_LOG_INFO, cat("compiling ", recipe.variant.label(), " for ", request.build.text(), " with ", toolchain.path, result.trace_text()));
+  log(OPL_LOG_INFO, cat("compiling ", recipe.variant.label(), " for ", request.build.text(), " with ", toolchain.path,
+                        result.trace_text()));
   Runtime& runtime = Runtime::get();
   const auto start = std::chrono::steady_clock::now();
   Artifact artifact;
@@ -229,9 +238,11 @@ void Resolver::build(const Request& request, const Toolchain& toolchain, Resolut
 }
 
 Error not_available(const OpSet& set, const Recipe& recipe, const Target& target, const Resolution& resolution) {
-  const Strings command{"oploader", "warm", set.manifest().origin(), "--target", target.text(), "--bundle", set.bundle_folders().front()};
-  return {OPL_NOT_AVAILABLE, cat(recipe.variant.label(), " is not available for ", target.text(), resolution.trace_text(),
-       recipe.snapshot ? "\nTo add it, on a machine with a compiler: " + shell_text(command) : "")};
+  const Strings command{"oploader",    "warm",     set.manifest().origin(),     "--target",
+                        target.text(), "--bundle", set.bundle_folders().front()};
+  return {OPL_NOT_AVAILABLE,
+          cat(recipe.variant.label(), " is not available for ", target.text(), resolution.trace_text(),
+              recipe.snapshot ? "\nTo add it, on a machine with a compiler: " + shell_text(command) : "")};
 }
 
 }  // namespace opl

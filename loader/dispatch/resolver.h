@@ -59,7 +59,8 @@ class Resolver {
 
   const Compiler& compiler(const std::string& kind, const Target& build);
   void use_given_code(const Request& request, Resolution& result) const;
-  bool search(const Request& request, const Shelf& shelf, Origin origin, const Toolchain* only, Resolution& result) const;
+  bool search(const Request& request, const Shelf& shelf, Origin origin, const Toolchain* only,
+              Resolution& result) const;
   void build(const Request& request, const Toolchain& toolchain, Resolution& result);
 
   OpSet& set_;

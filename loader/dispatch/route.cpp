@@ -46,7 +46,8 @@ StepRoute route_step(const Step& step, const Plugin& plugin) {
     } else if (words.empty() && !setting.values.empty()) {
       route.settings[position] = &setting;
     } else {
-      fail(OPL_MANIFEST_ERROR, "launch: ", setting.name, ": unknown name '", setting.word, "'", suggest(setting.word, words));
+      fail(OPL_MANIFEST_ERROR, "launch: ", setting.name, ": unknown name '", setting.word, "'",
+           suggest(setting.word, words));
     }
   }
   return route;

@@ -27,13 +27,15 @@ std::string tensor_mismatch(const Variant& variant, const Param& param, OplParam
   if (!is_pointer(type) || type.code == OPL_TYPE_FUNCTION) return "a tensor needs a pointer";
   if (param.cast) return "";
   const auto& spellings = variant.step->spellings;
-  const auto spelt = argument.type_variable < 0 ? spellings.end() : spellings.find(variant.op->types[argument.type_variable].slot);
+  const auto spelt =
+      argument.type_variable < 0 ? spellings.end() : spellings.find(variant.op->types[argument.type_variable].slot);
   const bool any_of_its_size = spelt != spellings.end() && spelt->second.contains(dtype.id);
   if (type.code != OPL_TYPE_VOID && (type.bytes != dtype.bytes() || (type.code != dtype.code() && !any_of_its_size))) {
     return cat(argument.name, " holds ", dtype.name(), "; change one of them, or write cast(", argument.name, ")");
   }
   if (!argument.written() && (type.flags & OPL_TYPE_CONST) == 0) {
-    return cat(argument.name, " is not declared mut; make the pointer const, declare it mut, or write cast(", argument.name, ")");
+    return cat(argument.name, " is not declared mut; make the pointer const, declare it mut, or write cast(",
+               argument.name, ")");
   }
   return "";
 }
@@ -44,13 +46,19 @@ std::string mismatch(const Variant& variant, const Param& param, OplParamType ty
   const bool integer = dtype.bits() != 0 && dtype.bits() <= 64 && dtype.is_integer();
   if (param.stated && !is_pointer(type) && *param.stated != dtype) return "the param states " + param.stated->name();
   switch (param.form) {
-    case Form::Tensor: return tensor_mismatch(variant, param, type);
-    case Form::Real: return real ? "" : "that needs float or double";
-    case Form::Integer: return real || integer ? "" : "that needs an integer, bool, enum, float or double";
+    case Form::Tensor:
+      return tensor_mismatch(variant, param, type);
+    case Form::Real:
+      return real ? "" : "that needs float or double";
+    case Form::Integer:
+      return real || integer ? "" : "that needs an integer, bool, enum, float or double";
     case Form::Begin:
-    case Form::End: return integer ? "" : "that needs an integer";
-    case Form::Allocator: return type.code == OPL_TYPE_FUNCTION ? "" : "that needs void* (*)(size_t)";
-    default: return is_pointer(type) ? "" : "that needs a pointer";
+    case Form::End:
+      return integer ? "" : "that needs an integer";
+    case Form::Allocator:
+      return type.code == OPL_TYPE_FUNCTION ? "" : "that needs void* (*)(size_t)";
+    default:
+      return is_pointer(type) ? "" : "that needs a pointer";
   }
 }
 
@@ -71,8 +79,8 @@ OplParamType stated_type(const Variant& variant, const Param& param) {
   if (const int slot = param.expression.bare_slot(); slot >= 0 && op.slots[slot].kind == Slot::Kind::Scalar) {
     return param_type(op.arguments[op.slots[slot].argument].dtype);
   }
-  fail(OPL_MANIFEST_ERROR, "params: no compiler can tell the type of '", param.text, "' in ", variant.step->entry, "; state it, as in '",
-       param.text, ": i64'");
+  fail(OPL_MANIFEST_ERROR, "params: no compiler can tell the type of '", param.text, "' in ", variant.step->entry,
+       "; state it, as in '", param.text, ": i64'");
 }
 
 }  // namespace
@@ -84,14 +92,14 @@ void check_signature(const Variant& variant, const Signature& signature) {
     Strings texts;
     for (const OplParamType type : signature) types.push_back(describe(type));
     for (const Param& param : params) texts.push_back(param.text);
-    fail(OPL_COMPILE_ERROR, variant.label(), " takes ", types.size(), " parameters (", join(types), "), but params lists ", texts.size(),
-         " (", join(texts), ")");
+    fail(OPL_COMPILE_ERROR, variant.label(), " takes ", types.size(), " parameters (", join(types),
+         "), but params lists ", texts.size(), " (", join(texts), ")");
   }
   for (size_t i = 0; i < params.size(); ++i) {
     const std::string problem = mismatch(variant, params[i], signature[i]);
     if (problem.empty()) continue;
-    fail(OPL_COMPILE_ERROR, "parameter ", i + 1, " of ", variant.label(), " is ", describe(signature[i]), " and is passed '", params[i].text,
-         "', but ", problem);
+    fail(OPL_COMPILE_ERROR, "parameter ", i + 1, " of ", variant.label(), " is ", describe(signature[i]),
+         " and is passed '", params[i].text, "', but ", problem);
   }
 }
 

@@ -30,7 +30,8 @@ void parse_choice(Tokens& tokens, Argument& argument) {
   if (!tokens.accept("=")) return;
   const std::string word = tokens.name();
   const auto found = std::find(choices.begin(), choices.end(), word);
-  if (found == choices.end()) fail(OPL_MANIFEST_ERROR, "the default '", word, "' is not a choice", suggest(word, choices));
+  if (found == choices.end())
+    fail(OPL_MANIFEST_ERROR, "the default '", word, "' is not a choice", suggest(word, choices));
   set_default(argument, found - choices.begin());
 }
 
@@ -57,7 +58,8 @@ void parse_type_pick(Tokens& tokens, Argument& argument, const Scope& scope) {
 }
 
 void parse_scalar(Tokens& tokens, Argument& argument) {
-  if (argument.type_variable >= 0 || !(argument.dtype.is_integer() || argument.dtype == kF32 || argument.dtype == kF64)) {
+  if (argument.type_variable >= 0 ||
+      !(argument.dtype.is_integer() || argument.dtype == kF32 || argument.dtype == kF64)) {
     fail(OPL_MANIFEST_ERROR, "a scalar is an integer, bool, f32 or f64; a tensor needs its sizes in brackets");
   }
   argument.form = argument.dtype.is_integer() ? Form::Integer : Form::Real;
@@ -135,7 +137,8 @@ void parse_dimensions(int position, Scope& scope) {
       if (argument.dimensions.size() == OPL_MAX_RANK) {
         fail(OPL_MANIFEST_ERROR, "more than the limit of ", int{OPL_MAX_RANK}, " dimensions");
       }
-      argument.dimensions.push_back(parse_expression(tokens, scope, scratch ? ExpressionUse::Value : ExpressionUse::Dimension));
+      argument.dimensions.push_back(
+          parse_expression(tokens, scope, scratch ? ExpressionUse::Value : ExpressionUse::Dimension));
     } while (tokens.accept(","));
     tokens.expect("]");
     const int first = argument.dimensions[0].bare_slot();

@@ -28,31 +28,62 @@ int64_t apply(const Expression& expression, Operation operation, int64_t a, int6
   int64_t result = 0;
   bool overflowed = false;
   switch (operation) {
-    case Add: overflowed = __builtin_add_overflow(a, b, &result); break;
-    case Subtract: overflowed = __builtin_sub_overflow(a, b, &result); break;
-    case Multiply: overflowed = __builtin_mul_overflow(a, b, &result); break;
-    case Negate: overflowed = __builtin_sub_overflow(0, a, &result); break;
-    case ShiftLeft: overflowed = b < 0 || b > 63 || __builtin_mul_overflow(a, uint64_t{1} << b, &result); break;
-    case ShiftRight: overflowed = b < 0 || b > 63; result = a >> (b & 63); break;
-    case NextPow2: overflowed = __builtin_add_overflow(std::bit_ceil<uint64_t>(std::max<int64_t>(a, 1)), 0, &result); break;
+    case Add:
+      overflowed = __builtin_add_overflow(a, b, &result);
+      break;
+    case Subtract:
+      overflowed = __builtin_sub_overflow(a, b, &result);
+      break;
+    case Multiply:
+      overflowed = __builtin_mul_overflow(a, b, &result);
+      break;
+    case Negate:
+      overflowed = __builtin_sub_overflow(0, a, &result);
+      break;
+    case ShiftLeft:
+      overflowed = b < 0 || b > 63 || __builtin_mul_overflow(a, uint64_t{1} << b, &result);
+      break;
+    case ShiftRight:
+      overflowed = b < 0 || b > 63;
+      result = a >> (b & 63);
+      break;
+    case NextPow2:
+      overflowed = __builtin_add_overflow(std::bit_ceil<uint64_t>(std::max<int64_t>(a, 1)), 0, &result);
+      break;
     case Divide:
     case Remainder:
-    case CeilDiv: return divide(expression, operation, a, b);
-    case Not: return a == 0;
-    case Complement: return ~a;
-    case Less: return a < b;
-    case LessEqual: return a <= b;
-    case Greater: return a > b;
-    case GreaterEqual: return a >= b;
-    case Equal: return a == b;
-    case NotEqual: return a != b;
-    case BitAnd: return a & b;
-    case BitXor: return a ^ b;
-    case BitOr: return a | b;
-    case Min: return std::min(a, b);
-    case Max: return std::max(a, b);
-    case SizeOf: return DType{a}.bytes();
-    default: break;
+    case CeilDiv:
+      return divide(expression, operation, a, b);
+    case Not:
+      return a == 0;
+    case Complement:
+      return ~a;
+    case Less:
+      return a < b;
+    case LessEqual:
+      return a <= b;
+    case Greater:
+      return a > b;
+    case GreaterEqual:
+      return a >= b;
+    case Equal:
+      return a == b;
+    case NotEqual:
+      return a != b;
+    case BitAnd:
+      return a & b;
+    case BitXor:
+      return a ^ b;
+    case BitOr:
+      return a | b;
+    case Min:
+      return std::min(a, b);
+    case Max:
+      return std::max(a, b);
+    case SizeOf:
+      return DType{a}.bytes();
+    default:
+      break;
   }
   if (overflowed) overflow(expression);
   return result;

@@ -14,9 +14,35 @@ using SlotSet = std::bitset<kMostSlots>;
 // 64-bit integer arithmetic over an op's slots.
 struct Expression {
   enum class Operation : uint8_t {
-    Number, Name, Negate, Not, Complement, Multiply, Divide, Remainder, Add, Subtract, ShiftLeft, ShiftRight,
-    Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual, BitAnd, BitXor, BitOr, And, Or, Choose,
-    Min, Max, CeilDiv, NextPow2, SizeOf,
+    Number,
+    Name,
+    Negate,
+    Not,
+    Complement,
+    Multiply,
+    Divide,
+    Remainder,
+    Add,
+    Subtract,
+    ShiftLeft,
+    ShiftRight,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    Equal,
+    NotEqual,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    Choose,
+    Min,
+    Max,
+    CeilDiv,
+    NextPow2,
+    SizeOf,
   };
   struct Node {
     Operation operation;
@@ -29,7 +55,9 @@ struct Expression {
 
   explicit operator bool() const { return !nodes.empty(); }
   // The slot, if the expression is nothing but its name; else -1.
-  int bare_slot() const { return nodes.size() == 1 && nodes[0].operation == Operation::Name ? static_cast<int>(nodes[0].value) : -1; }
+  int bare_slot() const {
+    return nodes.size() == 1 && nodes[0].operation == Operation::Name ? static_cast<int>(nodes[0].value) : -1;
+  }
   // Whether it is a * slot + b, with a and b free of the slot.
   bool is_linear_in(int slot) const;
   // All that it can give, where that shows from its form (`n > 512 ? 256 : 64`); else nothing.
@@ -39,7 +67,19 @@ struct Expression {
 // Something that an expression can name.
 struct Slot {
   enum class Kind : uint8_t {
-    Size, Scalar, Type, Let, Constant, Has, Alignment, Stride, OuterStride, InnerRows, Units, Warp, Shared,
+    Size,
+    Scalar,
+    Type,
+    Let,
+    Constant,
+    Has,
+    Alignment,
+    Stride,
+    OuterStride,
+    InnerRows,
+    Units,
+    Warp,
+    Shared,
     Same,  // same(...) in params
   };
 
@@ -47,7 +87,7 @@ struct Slot {
   std::string name;
   int argument = -1;  // the argument that it is, or is a property of
   int dimension = 0;
-  Expression definition{};   // of a Let or a Constant
+  Expression definition{};     // of a Let or a Constant
   std::vector<int> members{};  // the strides of a Same
 };
 

@@ -22,10 +22,10 @@ struct Infix {
 };
 
 constexpr Infix kInfixes[] = {
-    {"||", Or, 1},       {"&&", And, 2},         {"|", BitOr, 3},    {"^", BitXor, 4},      {"&", BitAnd, 5},
-    {"==", Equal, 6},    {"!=", NotEqual, 6},    {"<", Less, 7},     {"<=", LessEqual, 7},  {">", Greater, 7},
-    {">=", GreaterEqual, 7}, {"<<", ShiftLeft, 8}, {">>", ShiftRight, 8}, {"+", Add, 9},    {"-", Subtract, 9},
-    {"*", Multiply, 10}, {"/", Divide, 10},      {"%", Remainder, 10},
+    {"||", Or, 1},           {"&&", And, 2},       {"|", BitOr, 3},       {"^", BitXor, 4},     {"&", BitAnd, 5},
+    {"==", Equal, 6},        {"!=", NotEqual, 6},  {"<", Less, 7},        {"<=", LessEqual, 7}, {">", Greater, 7},
+    {">=", GreaterEqual, 7}, {"<<", ShiftLeft, 8}, {">>", ShiftRight, 8}, {"+", Add, 9},        {"-", Subtract, 9},
+    {"*", Multiply, 10},     {"/", Divide, 10},    {"%", Remainder, 10},
 };
 
 class Parser {
@@ -40,7 +40,8 @@ class Parser {
 
  private:
   int add(Operation operation, int a = -1, int b = -1, int c = -1, int64_t value = 0) {
-    if (nodes_.size() == kMostTerms) fail(OPL_MANIFEST_ERROR, "an expression has more than the limit of ", kMostTerms, " terms");
+    if (nodes_.size() == kMostTerms)
+      fail(OPL_MANIFEST_ERROR, "an expression has more than the limit of ", kMostTerms, " terms");
     nodes_.push_back({operation, {a, b, c}, value});
     return static_cast<int>(nodes_.size()) - 1;
   }
@@ -49,7 +50,8 @@ class Parser {
 
   template <class Parse>
   int nested(Parse parse) {
-    if (++depth_ > kDeepestNesting) fail(OPL_MANIFEST_ERROR, "an expression is nested deeper than the limit of ", kDeepestNesting);
+    if (++depth_ > kDeepestNesting)
+      fail(OPL_MANIFEST_ERROR, "an expression is nested deeper than the limit of ", kDeepestNesting);
     const int node = parse();
     --depth_;
     return node;
@@ -104,7 +106,8 @@ class Parser {
   int variable(const std::string& name) {
     if (const int found = scope_.find_slot(name); found >= 0) return slot(found);
     if (const int found = scope_.find_argument(name); found >= 0) {
-      fail(OPL_MANIFEST_ERROR, "'", scope_.op().arguments[found].declaration, "' is not an integer, so an expression cannot use it");
+      fail(OPL_MANIFEST_ERROR, "'", scope_.op().arguments[found].declaration,
+           "' is not an integer, so an expression cannot use it");
     }
     if (use_ == ExpressionUse::Dimension) return slot(scope_.declare(Slot{Slot::Kind::Size, name}));
     if (const auto literal = scope_.find_literal(name)) return number(*literal);
@@ -141,7 +144,8 @@ class Parser {
   }
 
   int aligned(const std::string& tensor) {
-    const int alignment = slot(scope_.property({Slot::Kind::Alignment, cat("aligned(", tensor, ")"), scope_.tensor(tensor)}));
+    const int alignment =
+        slot(scope_.property({Slot::Kind::Alignment, cat("aligned(", tensor, ")"), scope_.tensor(tensor)}));
     tokens_.expect(",");
     const int64_t bytes = integer();
     if (!std::has_single_bit<uint64_t>(bytes) || bytes > kLargestAlignment) {
@@ -179,11 +183,14 @@ class Parser {
     const std::string property = tokens_.name();
     const std::string name = cat(tensor, '.', property);
     if (property == "outer_stride" || property == "inner_rows") {
-      if (!argument.starred) fail(OPL_MANIFEST_ERROR, name, " needs a starred dimension in '", argument.declaration, "'");
-      return scope_.property({property == "inner_rows" ? Slot::Kind::InnerRows : Slot::Kind::OuterStride, name, position});
+      if (!argument.starred)
+        fail(OPL_MANIFEST_ERROR, name, " needs a starred dimension in '", argument.declaration, "'");
+      return scope_.property(
+          {property == "inner_rows" ? Slot::Kind::InnerRows : Slot::Kind::OuterStride, name, position});
     }
     if (property != "stride") {
-      fail(OPL_MANIFEST_ERROR, "unknown property '", name, "'", suggest(property, {"stride", "outer_stride", "inner_rows"}));
+      fail(OPL_MANIFEST_ERROR, "unknown property '", name, "'",
+           suggest(property, {"stride", "outer_stride", "inner_rows"}));
     }
     tokens_.expect("(");
     const int64_t dimension = integer();
@@ -210,7 +217,8 @@ Expression parse_expression(Tokens& tokens, Scope& scope, ExpressionUse use) {
 std::string expression_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (value.is_number_integer() || value.is_boolean()) return json_text(value);
-  fail(OPL_MANIFEST_ERROR, "expected a string or an integer, not ", value.is_number() ? json_text(value) : value.type_name());
+  fail(OPL_MANIFEST_ERROR, "expected a string or an integer, not ",
+       value.is_number() ? json_text(value) : value.type_name());
 }
 
 Expression parse_expression(const Json& value, Scope& scope) {
@@ -232,7 +240,8 @@ void parse_definitions(const Json& object, Scope& scope) {
     in_context(member.key(), [&] {
       Expression definition = parse_expression(member.value(), scope);
       const int slot = scope.find_slot(member.key());
-      if (slots_read(definition, scope.op().slots)[slot]) fail(OPL_MANIFEST_ERROR, "'", definition.text, "' depends on itself");
+      if (slots_read(definition, scope.op().slots)[slot])
+        fail(OPL_MANIFEST_ERROR, "'", definition.text, "' depends on itself");
       scope.op().slots[slot].definition = std::move(definition);
     });
   }

@@ -65,7 +65,8 @@ std::string one_line(std::string text) {
 void parse_spelling(const std::string& name, const Json& spellings, Step& step, const Scope& scope) {
   const int slot = scope.find_slot(name);
   const Slot::Kind kind = slot < 0 ? Slot::Kind::Size : scope.op().slots[slot].kind;
-  if (kind != Slot::Kind::Type && kind != Slot::Kind::Constant) fail(OPL_MANIFEST_ERROR, "not a type variable or a constant");
+  if (kind != Slot::Kind::Type && kind != Slot::Kind::Constant)
+    fail(OPL_MANIFEST_ERROR, "not a type variable or a constant");
   if (!spellings.is_object()) fail(OPL_MANIFEST_ERROR, "expected an object that maps values to C++ text");
   for (const auto& member : spellings.items()) {
     const int64_t value = kind == Slot::Kind::Type ? parse_dtype(member.key()).id : parse_literal(member.key(), scope);
@@ -76,7 +77,8 @@ void parse_spelling(const std::string& name, const Json& spellings, Step& step, 
 void parse_code(const JsonObject& object, Step& step, const Scope& scope) {
   step.kind = object.find("kind") ? lower(object.text("kind")) : "kernel";
   step.source = object.text("source");
-  if (object.find("code")) step.code = object.find("code")->is_array() ? join(object.texts("code"), "\n") : object.text("code");
+  if (object.find("code"))
+    step.code = object.find("code")->is_array() ? join(object.texts("code"), "\n") : object.text("code");
   object.for_each("binaries", [&](const std::string& target, const Json& path) {
     if (!path.is_string()) fail(OPL_MANIFEST_ERROR, "expected a file's path");
     step.binaries[lower(target)] = path.get<std::string>();
@@ -91,19 +93,20 @@ void parse_code(const JsonObject& object, Step& step, const Scope& scope) {
     if (!is_identifier(name)) fail(OPL_MANIFEST_ERROR, "not a macro's name");
     step.defines[name] = value.is_number_float() ? json_text(value) : one_line(expression_text(value));
   });
-  object.for_each("spell", [&](const std::string& name, const Json& spellings) {
-    parse_spelling(name, spellings, step, scope);
-  });
+  object.for_each(
+      "spell", [&](const std::string& name, const Json& spellings) { parse_spelling(name, spellings, step, scope); });
 }
 
 void parse_geometry(const JsonObject& object, Step& step, Scope& scope) {
   if (const Json* grid = object.find("grid")) step.grid = in_context("grid", [&] { return up_to_three(*grid, scope); });
-  if (const Json* block = object.find("block")) step.block = in_context("block", [&] { return up_to_three(*block, scope); });
+  if (const Json* block = object.find("block"))
+    step.block = in_context("block", [&] { return up_to_three(*block, scope); });
   step.shared = optional_expression(object, "shared", scope);
   step.split = optional_expression(object, "split", scope);
   object.for_each("launch", [&](const std::string& name, const Json& value) {
     LaunchSetting setting{name, value.is_string() ? value.get<std::string>() : "", {}};
-    const bool only_a_word = is_identifier(setting.word) && scope.find_slot(setting.word) < 0 && !scope.find_literal(setting.word);
+    const bool only_a_word =
+        is_identifier(setting.word) && scope.find_slot(setting.word) < 0 && !scope.find_literal(setting.word);
     if (!only_a_word) setting.values = up_to_three(value, scope);
     step.launch.push_back(std::move(setting));
   });
@@ -153,7 +156,8 @@ std::string qualified_target(const std::string& target, const Strings& backends)
     if (target.starts_with(backend + ":")) return target;
   }
   if (backends.size() == 1) return cat(backends[0], ':', target);
-  fail(OPL_MANIFEST_ERROR, "the target '", target, "' must start with one of the impl's backends, as in '", backends[0], ":'");
+  fail(OPL_MANIFEST_ERROR, "the target '", target, "' must start with one of the impl's backends, as in '", backends[0],
+       ":'");
 }
 
 }  // namespace
@@ -166,7 +170,8 @@ Impl parse_impl(const Json& value, Scope scope) {
     impl.backends.push_back(lower(backend));
   }
   if (impl.backends.empty()) fail(OPL_MANIFEST_ERROR, "the key 'backend' is missing");
-  for (const std::string& target : object.texts("targets")) impl.targets.push_back(qualified_target(lower(target), impl.backends));
+  for (const std::string& target : object.texts("targets"))
+    impl.targets.push_back(qualified_target(lower(target), impl.backends));
   impl.optional = object.flag("optional");
 
   const Json let = object.object("let");
@@ -185,7 +190,8 @@ Impl parse_impl(const Json& value, Scope scope) {
     });
   }
   for (const Json& step : object.array("steps")) {
-    in_context(cat("step ", impl.steps.size() + 1), [&] { impl.steps.push_back(parse_step(step, value, constant_slots, scope)); });
+    in_context(cat("step ", impl.steps.size() + 1),
+               [&] { impl.steps.push_back(parse_step(step, value, constant_slots, scope)); });
   }
   if (impl.steps.empty()) impl.steps.push_back(parse_step(Json::object(), value, constant_slots, scope));
   for (Step& step : impl.steps) {

@@ -23,9 +23,11 @@ IncludeDir parse_include_dir(const Json& value) {
 std::map<std::string, fs::path> named_op_sets() {
   std::map<std::string, fs::path> named;
   for (const fs::path file : list_folder(installed_op_sets())) {
-    if (file.extension() == ".json" && file.stem().extension().empty()) named.emplace(file.stem(), installed_op_sets() / file);
+    if (file.extension() == ".json" && file.stem().extension().empty())
+      named.emplace(file.stem(), installed_op_sets() / file);
   }
-  for (const std::string& item : split(setting("op_sets"), ':')) named.emplace(item.substr(0, item.find('=')), item.substr(item.find('=') + 1));
+  for (const std::string& item : split(setting("op_sets"), ':'))
+    named.emplace(item.substr(0, item.find('=')), item.substr(item.find('=') + 1));
   return named;
 }
 
@@ -60,7 +62,8 @@ Manifest Manifest::find(const std::string& source) {
 Manifest::Manifest(std::string_view text, fs::path folder, std::string origin)
     : folder_(std::move(folder)), file_(origin), origin_(std::move(origin)) {
   in_context(file_, [&] {
-    if (text.size() > kLargestManifest) fail(OPL_MANIFEST_ERROR, "larger than the limit of ", kLargestManifest >> 20, " MiB");
+    if (text.size() > kLargestManifest)
+      fail(OPL_MANIFEST_ERROR, "larger than the limit of ", kLargestManifest >> 20, " MiB");
     root_ = std::make_shared<Json>(parse_json(text, OPL_MANIFEST_ERROR));
     // Before the keys are checked, since a later schema may have others.
     if (const auto schema = root_->find("schema"); schema != root_->end() && *schema != kSchema) {
@@ -76,7 +79,8 @@ Manifest::Manifest(std::string_view text, fs::path folder, std::string origin)
       include_dirs_.push_back(in_context("include_dirs", [&] { return parse_include_dir(value); }));
     }
     for (const auto& op : top.object("ops")) {
-      if (!is_identifier(op.first)) fail(OPL_MANIFEST_ERROR, "ops: '", op.first, "' is not a name of letters, digits and underscores");
+      if (!is_identifier(op.first))
+        fail(OPL_MANIFEST_ERROR, "ops: '", op.first, "' is not a name of letters, digits and underscores");
       op_names_.push_back(op.first);
     }
   });

@@ -48,8 +48,8 @@ struct Argument {
   bool optional = false;
   bool zeroed = false;
   std::vector<int> properties;  // the slots of its strides and the like
-  std::vector<int> inplace;  // inputs that this output may be
-  Expression least;          // `ranges`
+  std::vector<int> inplace;     // inputs that this output may be
+  Expression least;             // `ranges`
   Expression most;
   ExampleValues example;
 

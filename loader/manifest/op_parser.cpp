@@ -11,12 +11,12 @@ namespace {
 
 void parse_types(const JsonObject& object, Scope& scope) {
   object.for_each("types", [&](const std::string& name, const Json& dtypes) {
-      if (find_dtype(name)) fail(OPL_MANIFEST_ERROR, "a type variable cannot be named like a dtype");
-      if (!dtypes.is_array() || dtypes.empty()) fail(OPL_MANIFEST_ERROR, "expected a list of dtypes");
-      TypeVariable type{name, {}, scope.declare(Slot{Slot::Kind::Type, name})};
-      for (const Json& dtype : dtypes) type.dtypes.push_back(parse_dtype(expression_text(dtype)));
-      scope.op().types.push_back(std::move(type));
-    });
+    if (find_dtype(name)) fail(OPL_MANIFEST_ERROR, "a type variable cannot be named like a dtype");
+    if (!dtypes.is_array() || dtypes.empty()) fail(OPL_MANIFEST_ERROR, "expected a list of dtypes");
+    TypeVariable type{name, {}, scope.declare(Slot{Slot::Kind::Type, name})};
+    for (const Json& dtype : dtypes) type.dtypes.push_back(parse_dtype(expression_text(dtype)));
+    scope.op().types.push_back(std::move(type));
+  });
 }
 
 void parse_arguments(const JsonObject& object, Scope& scope) {
@@ -37,7 +37,8 @@ void parse_arguments(const JsonObject& object, Scope& scope) {
   const Json let = object.object("let");
   in_context("let", [&] { declare_definitions(let, Slot::Kind::Let, scope); });
   for (int i = 0; i < op.passed_count; ++i) {
-    in_context(op.arguments[i].role == Argument::Role::Output ? "outputs" : "args", [&] { parse_dimensions(i, scope); });
+    in_context(op.arguments[i].role == Argument::Role::Output ? "outputs" : "args",
+               [&] { parse_dimensions(i, scope); });
   }
   in_context("let", [&] { parse_definitions(let, scope); });
 }
@@ -62,14 +63,16 @@ void check_determined(const Op& op) {
     if (known[i]) continue;
     const Slot& slot = op.slots[i];
     if (slot.kind == Slot::Kind::Type) fail(OPL_MANIFEST_ERROR, "types: no argument uses ", slot.name);
-    fail(OPL_MANIFEST_ERROR, "no dimension determines the size '", slot.name, "'; it must stand alone in one, or as in 2*", slot.name, " + 1");
+    fail(OPL_MANIFEST_ERROR, "no dimension determines the size '", slot.name,
+         "'; it must stand alone in one, or as in 2*", slot.name, " + 1");
   }
 }
 
 void parse_range(const std::string& name, const Json& bounds, Scope& scope) {
   Argument& argument = scope.op().arguments[scope.tensor(name)];
   const auto integral = [](DType dtype) { return dtype.is_integer(); };
-  const std::vector<DType> dtypes = argument.type_variable < 0 ? std::vector{argument.dtype} : scope.op().types[argument.type_variable].dtypes;
+  const std::vector<DType> dtypes =
+      argument.type_variable < 0 ? std::vector{argument.dtype} : scope.op().types[argument.type_variable].dtypes;
   if (argument.role == Argument::Role::Output || !std::all_of(dtypes.begin(), dtypes.end(), integral)) {
     fail(OPL_MANIFEST_ERROR, "only an input of integers can have a range");
   }
@@ -80,7 +83,8 @@ void parse_range(const std::string& name, const Json& bounds, Scope& scope) {
 
 void parse_inplace(const std::string& name, const Json& inputs, const Scope& scope) {
   Argument& output = scope.op().arguments[scope.tensor(name)];
-  if (output.role != Argument::Role::Output || output.zeroed) fail(OPL_MANIFEST_ERROR, "expected an output that is not zeroed");
+  if (output.role != Argument::Role::Output || output.zeroed)
+    fail(OPL_MANIFEST_ERROR, "expected an output that is not zeroed");
   for (const Json& input : inputs.is_array() ? inputs : Json::array({inputs})) {
     output.inplace.push_back(scope.tensor(expression_text(input)));
     if (scope.op().arguments[output.inplace.back()].role == Argument::Role::Output) {
@@ -101,7 +105,8 @@ void parse_example_values(const Json& value, Argument& argument, const Scope& sc
   if (!value.is_object()) {
     const Json flat = value.is_array() ? value : Json::array({value});
     for (const Json& item : flat) {
-      item.is_array() ? parse_example_values(item, argument, scope) : example.literal.push_back(example_number(item, scope));
+      item.is_array() ? parse_example_values(item, argument, scope)
+                      : example.literal.push_back(example_number(item, scope));
     }
     return;
   }
@@ -152,8 +157,9 @@ int solvable_size(const Op& op, const Expression& dimension, const SlotSet& know
 }
 
 Op parse_op(const std::string& name, const Json& value) {
-  const JsonObject object(value, {"doc", "types", "args", "outputs", "let", "require", "ranges", "inplace", "example", "impls"},
-                          OPL_MANIFEST_ERROR);
+  const JsonObject object(
+      value, {"doc", "types", "args", "outputs", "let", "require", "ranges", "inplace", "example", "impls"},
+      OPL_MANIFEST_ERROR);
   Op op;
   op.name = name;
   op.doc = object.text("doc");

@@ -55,12 +55,14 @@ Param parse_param(const Json& value, const Step& step, Scope& scope) {
 
 void check_split(const Step& step) {
   const auto count = [&](Form form) {
-    return std::count_if(step.params.begin(), step.params.end(), [&](const Param& param) { return param.form == form; });
+    return std::count_if(step.params.begin(), step.params.end(),
+                         [&](const Param& param) { return param.form == form; });
   };
   if (count(Form::Begin) != 1 || count(Form::End) != 1) {
     fail(OPL_MANIFEST_ERROR, "with split, they must have 'begin' and 'end' once each");
   }
-  if (count(Form::Allocator) != 0) fail(OPL_MANIFEST_ERROR, "a split's threads cannot use 'allocator'; declare scratch");
+  if (count(Form::Allocator) != 0)
+    fail(OPL_MANIFEST_ERROR, "a split's threads cannot use 'allocator'; declare scratch");
 }
 
 void find_taken_strides(Step& step, const Op& op) {

@@ -15,7 +15,8 @@ void Scope::claim(const std::string& name) const {
 }
 
 int Scope::add_slot(Slot slot) {
-  if (op_->slots.size() == kMostSlots) fail(OPL_MANIFEST_ERROR, "the op has more than the limit of ", kMostSlots, " names");
+  if (op_->slots.size() == kMostSlots)
+    fail(OPL_MANIFEST_ERROR, "the op has more than the limit of ", kMostSlots, " names");
   op_->slots.push_back(std::move(slot));
   return static_cast<int>(op_->slots.size()) - 1;
 }

@@ -39,8 +39,9 @@ Plugin::Plugin(const fs::path& path) : path_(path) {
          int{OPL_PLUGIN_ABI_VERSION}, "; install a matching plugin");
   }
   const OplPlugin& t = *table_;
-  const bool complete = t.size >= sizeof(OplPlugin) && t.name && t.evidence && t.open && t.claim && t.survey && t.devices &&
-                        t.device && t.target && t.rank && t.toolchain && t.compile && t.load && t.launch && t.memory && t.sync;
+  const bool complete = t.size >= sizeof(OplPlugin) && t.name && t.evidence && t.open && t.claim && t.survey &&
+                        t.devices && t.device && t.target && t.rank && t.toolchain && t.compile && t.load && t.launch &&
+                        t.memory && t.sync;
   if (!complete) fail(OPL_NOT_AVAILABLE, path, " leaves entries of the plugin table out");
   name_ = t.name;
   kinds_ = named_list(t.kinds);

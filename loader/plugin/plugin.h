@@ -55,7 +55,9 @@ class Plugin {
   Device current_device() const;
   Device device(int ordinal) const;
   Target target(const std::string& name) const;
-  int rank(const std::string& built, const std::string& device) const { return table_->rank(built.c_str(), device.c_str()); }
+  int rank(const std::string& built, const std::string& device) const {
+    return table_->rank(built.c_str(), device.c_str());
+  }
   Toolchain toolchain(const std::string& kind, const std::string& target) const;
   OplStatus compile(const OplBuild& build, Reply& reply) const { return table_->compile(&build, &reply); }
   void* load(const OplCode& code) const;

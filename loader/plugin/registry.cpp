@@ -17,14 +17,16 @@ Strings names_on_disk() {
   std::set<std::string> names;
   for (const fs::path& folder : PluginRegistry::folders()) {
     for (const std::string& file : list_folder(folder, kPrefix)) {
-      if (file.ends_with(kSuffix)) names.insert(file.substr(kPrefix.size(), file.size() - kPrefix.size() - kSuffix.size()));
+      if (file.ends_with(kSuffix))
+        names.insert(file.substr(kPrefix.size(), file.size() - kPrefix.size() - kSuffix.size()));
     }
   }
   return {names.begin(), names.end()};
 }
 
 std::string why_missing(const PluginRegistry::Found& found) {
-  if (!found.passed_over.empty()) return cat("the ", found.name, " plugin cannot be used: ", join(found.passed_over, "; "));
+  if (!found.passed_over.empty())
+    return cat("the ", found.name, " plugin cannot be used: ", join(found.passed_over, "; "));
   return cat("there is no ", kPrefix, found.name, kSuffix, " in ", join(PluginRegistry::folders()),
              " (OPLOADER_PLUGIN_PATH adds folders)");
 }
@@ -70,7 +72,8 @@ std::vector<Device> PluginRegistry::devices() {
       const std::vector<Device> own = found.plugin ? found.plugin->devices() : std::vector<Device>{};
       devices.insert(devices.end(), own.begin(), own.end());
     } catch (const Error& error) {
-      log(error.status() == OPL_DEVICE_ERROR ? OPL_LOG_WARNING : OPL_LOG_DEBUG, cat(found.name, " has no devices: ", error.what()));
+      log(error.status() == OPL_DEVICE_ERROR ? OPL_LOG_WARNING : OPL_LOG_DEBUG,
+          cat(found.name, " has no devices: ", error.what()));
     }
   }
   return devices;
@@ -85,7 +88,8 @@ const Plugin& PluginRegistry::get(const std::string& name) {
 Target PluginRegistry::target(const std::string& text) {
   const size_t colon = text.find(':');
   if (colon == std::string::npos) {
-    fail(OPL_ARGUMENT_ERROR, "the target '", text, "' must start with a backend (", join(names_on_disk()), ") and a colon");
+    fail(OPL_ARGUMENT_ERROR, "the target '", text, "' must start with a backend (", join(names_on_disk()),
+         ") and a colon");
   }
   return get(lower(text.substr(0, colon))).target(text.substr(colon + 1));
 }
@@ -109,7 +113,8 @@ const Plugin& PluginRegistry::owner(int32_t device_type, const Strings& likely) 
   }
   if (maybe.size() == 1) return get(maybe[0]);
   if (!maybe.empty()) {
-    fail(OPL_ARGUMENT_ERROR, "DLPack device type ", device_type, " could belong to ", join(maybe, " or "), "; say which with backend=");
+    fail(OPL_ARGUMENT_ERROR, "DLPack device type ", device_type, " could belong to ", join(maybe, " or "),
+         "; say which with backend=");
   }
   std::string lines;
   for (const auto& [name, why] : refusals) lines += cat("\n  ", name, ": ", why);

@@ -27,7 +27,8 @@ class Reply : public OplReply {
   std::string get(std::string_view field) const { return join(all(field), "\n"); }
 
   void check(OplStatus status) const {
-    if (status != OPL_OK) [[unlikely]] fail(status, get("error"));
+    if (status != OPL_OK) [[unlikely]]
+      fail(status, get("error"));
   }
 
   std::vector<std::pair<std::string, std::string>> fields;

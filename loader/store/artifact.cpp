@@ -27,8 +27,14 @@ void Artifact::set_inputs(const Inputs& inputs) { inputs_text = json_text(inputs
 
 std::string Artifact::encode() const {
   Json header = variant_json(variant);
-  header.update({{"key", key}, {"target", target}, {"toolchain", toolchain}, {"compiler", compiler}, {"jit_for", jit_for},
-                 {"label", label}, {"metadata", metadata}, {"oploader", OPL_VERSION}});
+  header.update({{"key", key},
+                 {"target", target},
+                 {"toolchain", toolchain},
+                 {"compiler", compiler},
+                 {"jit_for", jit_for},
+                 {"label", label},
+                 {"metadata", metadata},
+                 {"oploader", OPL_VERSION}});
   if (signature) {
     header["signature"] = Json::array();
     for (const OplParamType& type : *signature) header["signature"].push_back({type.code, type.flags, type.bytes});
@@ -38,10 +44,12 @@ std::string Artifact::encode() const {
 }
 
 Artifact Artifact::decode(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic)) fail(OPL_SYSTEM_ERROR, bytes.empty() ? "damaged: it is empty" : "damaged: it does not start like an artifact");
+  if (!bytes.starts_with(kMagic))
+    fail(OPL_SYSTEM_ERROR, bytes.empty() ? "damaged: it is empty" : "damaged: it does not start like an artifact");
   const int64_t version = parse_integer(take_line(bytes).substr(kMagic.size())).value_or(0);
   if (version < kVersion) fail(OPL_SYSTEM_ERROR, "damaged: it has no format version");
-  if (version > kVersion) fail(OPL_SYSTEM_ERROR, "in format ", version, ", which needs a newer oploader than " OPL_VERSION);
+  if (version > kVersion)
+    fail(OPL_SYSTEM_ERROR, "in format ", version, ", which needs a newer oploader than " OPL_VERSION);
   if (const std::string_view checksum = take_line(bytes); checksum != digest(bytes)) {
     fail(OPL_SYSTEM_ERROR, "damaged: its checksum does not match");
   }

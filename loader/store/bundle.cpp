@@ -11,7 +11,8 @@ constexpr int kVersion = 1;
 
 BundleIndex Bundle::read_index() const {
   if (!is_folder(shelf_.folder())) fail(OPL_SYSTEM_ERROR, "there is no folder ", shelf_.folder());
-  if (!is_file(index_path())) fail(OPL_SYSTEM_ERROR, shelf_.folder(), " has no bundle.json: it is not a bundle, or not a finished one");
+  if (!is_file(index_path()))
+    fail(OPL_SYSTEM_ERROR, shelf_.folder(), " has no bundle.json: it is not a bundle, or not a finished one");
   return in_context(index_path().native(), [&] {
     const Json root = parse_json(read_file(index_path()), OPL_SYSTEM_ERROR);
     try {
@@ -49,8 +50,10 @@ void Bundle::write_index(BundleIndex index) const {
       continue;  // `bundle verify` reports it, since it is listed.
     }
   }
-  const Json root{{"format", kVersion},       {"oploader", OPL_VERSION},  {"targets", index.targets},    {"toolchains", index.toolchains},
-                  {"commits", index.commits}, {"sources", index.sources}, {"artifacts", index.artifacts}};
+  const Json root{{"format", kVersion},          {"oploader", OPL_VERSION},
+                  {"targets", index.targets},    {"toolchains", index.toolchains},
+                  {"commits", index.commits},    {"sources", index.sources},
+                  {"artifacts", index.artifacts}};
   const std::string text = json_text(root, 1) + "\n";
   if (try_read_file(index_path()) != text) publish_file(index_path(), text);
 }

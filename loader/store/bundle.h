@@ -13,7 +13,7 @@ struct BundleIndex {
   std::set<std::string> toolchains;
   std::set<std::string> commits;
   std::map<std::string, std::set<std::string>> sources;  // each op set's digests
-  std::set<std::string> artifacts;                        // paths in the bundle
+  std::set<std::string> artifacts;                       // paths in the bundle
 };
 
 // A shelf that is shipped, with a note of where it came from.

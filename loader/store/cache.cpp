@@ -27,7 +27,8 @@ std::vector<Item> our_files(const Shelf& shelf) {
   for (const fs::path& section : shelf.sections()) {
     for (const std::string& file : list_folder(section)) {
       const bool entry = EntryName::parse(file).has_value();
-      if (!entry && !EntryName::parse(file, ".lock") && !(file.ends_with(".tmp") && EntryName::parse(file, "*"))) continue;
+      if (!entry && !EntryName::parse(file, ".lock") && !(file.ends_with(".tmp") && EntryName::parse(file, "*")))
+        continue;
       struct stat status {};
       if (::lstat((section / file).c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
       items.push_back({section / file, status.st_size, status.st_mtim, entry});

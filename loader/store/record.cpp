@@ -26,7 +26,8 @@ RecordLine parse_line(std::string_view text) {
     }
     RecordLine line{variant_from_json(object), object.at("target").get<std::string>()};
     for (const auto& [name, value] : line.variant.values) {
-      if (!parse_integer(value) && !find_dtype(value)) fail(OPL_ARGUMENT_ERROR, name, " is '", value, "', not an integer or a dtype");
+      if (!parse_integer(value) && !find_dtype(value))
+        fail(OPL_ARGUMENT_ERROR, name, " is '", value, "', not an integer or a dtype");
     }
     return line;
   } catch (const Json::exception& error) {
@@ -49,7 +50,8 @@ void append_to_record(const fs::path& path, const RecordLine& line) {
     // Without the lock a line may be written twice, which does no harm.
     for (int tries = 0; tries < kMostLockTries && try_lock(file) == LockResult::Held; ++tries) ::usleep(1000);
     const std::string present = file.read_all(kLargestRecord);
-    if (present.find(text) == std::string::npos) file.write_all(present.empty() || present.ends_with('\n') ? text : "\n" + text);
+    if (present.find(text) == std::string::npos)
+      file.write_all(present.empty() || present.ends_with('\n') ? text : "\n" + text);
     file.close();
   });
 }

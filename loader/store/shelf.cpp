@@ -34,7 +34,9 @@ void collect(const fs::path& section, std::string_view prefix, std::vector<Entry
 std::optional<EntryName> EntryName::parse(std::string_view file_name, std::string_view suffix) {
   constexpr std::string_view kExtension = ".opl";
   const size_t extension = file_name.rfind(kExtension);
-  if (extension == std::string_view::npos || (suffix != "*" && file_name.substr(extension + kExtension.size()) != suffix)) return std::nullopt;
+  if (extension == std::string_view::npos ||
+      (suffix != "*" && file_name.substr(extension + kExtension.size()) != suffix))
+    return std::nullopt;
   const Strings parts = split(file_name.substr(0, extension), '.');
   if (parts.size() != 4 || !is_hex(parts[0], kFamilyLength) || !is_hex(parts[1], kDigestLength)) return std::nullopt;
   return EntryName{parts[0], parts[1], replace_all(replace_all(parts[2], "@", ":"), ",", "."), parts[3]};
@@ -69,10 +71,12 @@ std::vector<EntryName> Shelf::all() const {
 
 Artifact Shelf::read(const EntryName& name) const {
   const File file(path(name), O_RDONLY | O_NOFOLLOW);
-  if (!file) fail(OPL_SYSTEM_ERROR, errno == ELOOP ? "a link, which is never followed" : "unreadable: " + system_message(errno));
+  if (!file)
+    fail(OPL_SYSTEM_ERROR, errno == ELOOP ? "a link, which is never followed" : "unreadable: " + system_message(errno));
   if (trust_ == Trust::OwnOrRoot) {
     const struct stat status = file.status();
-    if (status.st_uid != geteuid() && status.st_uid != 0) fail(OPL_SYSTEM_ERROR, "owned by another user (", status.st_uid, ")");
+    if (status.st_uid != geteuid() && status.st_uid != 0)
+      fail(OPL_SYSTEM_ERROR, "owned by another user (", status.st_uid, ")");
     if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) fail(OPL_SYSTEM_ERROR, "writable by other users");
   }
   Artifact artifact = Artifact::decode(file.read_all(kLargestFile));

@@ -51,7 +51,9 @@ struct Image {
 };
 
 Image memory_image(std::string_view bytes) {
-  return {bytes.size(), [bytes](void* to, uint64_t offset, uint64_t count) { return bytes.copy(static_cast<char*>(to), count, offset) == count; }};
+  return {bytes.size(), [bytes](void* to, uint64_t offset, uint64_t count) {
+            return bytes.copy(static_cast<char*>(to), count, offset) == count;
+          }};
 }
 
 Image file_image(const File& file) {
@@ -90,7 +92,9 @@ bool is_whole_elf(std::string_view bytes) {
   return header && image.whole(*header);
 }
 
-std::optional<std::string> elf_note(std::string_view bytes, uint32_t type) { return find_note(memory_image(bytes), type); }
+std::optional<std::string> elf_note(std::string_view bytes, uint32_t type) {
+  return find_note(memory_image(bytes), type);
+}
 
 bool is_truncated_elf_file(const fs::path& path) {
   const File file(path, O_RDONLY);

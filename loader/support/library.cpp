@@ -9,7 +9,8 @@
 namespace opl {
 
 Library::Library(const std::string& name) : name_(name) {
-  if (name.find('/') != std::string::npos && is_truncated_elf_file(name)) fail(OPL_NOT_AVAILABLE, name, ": the file is cut short");
+  if (name.find('/') != std::string::npos && is_truncated_elf_file(name))
+    fail(OPL_NOT_AVAILABLE, name, ": the file is cut short");
   handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle_) fail(OPL_NOT_AVAILABLE, dlerror());
 }

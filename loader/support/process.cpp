@@ -61,7 +61,8 @@ class Child {
   }
 
   std::string failure() const {
-    if (WIFSIGNALED(status_)) return cat("was killed by signal ", WTERMSIG(status_), " (", strsignal(WTERMSIG(status_)), ")");
+    if (WIFSIGNALED(status_))
+      return cat("was killed by signal ", WTERMSIG(status_), " (", strsignal(WTERMSIG(status_)), ")");
     return WEXITSTATUS(status_) == 0 ? "" : cat("exited with status ", WEXITSTATUS(status_));
   }
 

@@ -8,9 +8,9 @@
 namespace opl {
 
 struct Command {
-  Strings words;           // the first is a path: nothing is searched for, and no shell is involved
-  Strings environment{};   // NAME=VALUE; empty keeps this process's
-  bool own_group = false;  // whatever it starts is killed when it ends
+  Strings words;              // the first is a path: nothing is searched for, and no shell is involved
+  Strings environment{};      // NAME=VALUE; empty keeps this process's
+  bool own_group = false;     // whatever it starts is killed when it ends
   bool shows_output = false;  // its stderr is this process's, and not in the outcome
 };
 

@@ -34,7 +34,8 @@ int64_t read_number(const fs::path& path, size_t position = 0) {
 
 int usable_cpus() {
   cpu_set_t allowed;
-  int64_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+  int64_t cpus =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   const auto limit = [&](int64_t quota, int64_t period) {
     // Rounded down: a team that overspends its quota is stopped mid-call.
     if (quota > 0 && period > 0) cpus = std::min(cpus, quota / period);

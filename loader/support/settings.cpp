@@ -34,7 +34,8 @@ int64_t parse_switch(const std::string& text) {
 }
 
 int64_t parse_level(const std::string& text) {
-  return OPL_LOG_DEBUG + position_among(lower(text) == "warn" ? "warning" : text, {"debug", "info", "warning", "error", "off"});
+  return OPL_LOG_DEBUG +
+         position_among(lower(text) == "warn" ? "warning" : text, {"debug", "info", "warning", "error", "off"});
 }
 
 int64_t parse_seconds(const std::string& text) {
@@ -78,8 +79,8 @@ std::string set_setting(const std::string& name, const std::string& value) {
 }
 
 const Strings& host_settings() {
-  static const auto* names = new Strings{"bundle_path", "cache_dir",    "cache_max_size", "compile_timeout", "jit",
-                                         "log", "op_sets",        "package_path", "plugin_path",    "record"};
+  static const auto* names = new Strings{"bundle_path", "cache_dir", "cache_max_size", "compile_timeout", "jit",
+                                         "log",         "op_sets",   "package_path",   "plugin_path",     "record"};
   return *names;
 }
 

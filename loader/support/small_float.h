@@ -29,7 +29,8 @@ struct SmallFloat {
   OPL_DEVICE operator float() const {
     const unsigned magnitude = bits & (kSign - 1);
     if (Bias == 127) return as_float(static_cast<unsigned>(bits) << kDropped);
-    if (Kind == Specials::NoMinusZero ? bits == kSign : magnitude > kLargest + (Kind == Specials::Ieee)) return as_float(kQuietNan);
+    if (Kind == Specials::NoMinusZero ? bits == kSign : magnitude > kLargest + (Kind == Specials::Ieee))
+      return as_float(kQuietNan);
     const float size = magnitude > kLargest         ? as_float(kInfinity)
                        : magnitude >> Mantissa == 0 ? as_float(kSubnormalMagic + magnitude) - as_float(kSubnormalMagic)
                                                     : as_float((magnitude << kDropped) + kRebias);
@@ -44,7 +45,10 @@ struct SmallFloat {
  private:
   static constexpr int kDropped = 23 - Mantissa;
   static constexpr unsigned kSign = 1U << (8 * sizeof(Bits) - 1);
-  static constexpr unsigned kLargest = kSign - 1 - (Kind == Specials::Ieee ? 1U << Mantissa : Kind == Specials::NanOnly ? 1 : 0);
+  static constexpr unsigned kLargest = kSign - 1 -
+                                       (Kind == Specials::Ieee      ? 1U << Mantissa
+                                        : Kind == Specials::NanOnly ? 1
+                                                                    : 0);
   static constexpr unsigned kRebias = (127U - Bias) << 23;
   // The float whose last place is worth one subnormal step.
   static constexpr unsigned kSubnormalMagic = kRebias + ((kDropped + 1U) << 23);
@@ -67,7 +71,8 @@ struct SmallFloat {
     const unsigned sign = as_bits(value) != size ? kSign : 0;
     if (size > kInfinity) return Kind == Specials::NoMinusZero ? kSign : kSign - 1;
     unsigned magnitude = (size - kRebias + (1U << (kDropped - 1)) - 1 + (size >> kDropped & 1)) >> kDropped;
-    if (Bias != 127 && size < kRebias + (1U << 23)) magnitude = as_bits(as_float(size) + as_float(kSubnormalMagic)) - kSubnormalMagic;
+    if (Bias != 127 && size < kRebias + (1U << 23))
+      magnitude = as_bits(as_float(size) + as_float(kSubnormalMagic)) - kSubnormalMagic;
     if (magnitude > kLargest) magnitude = kLargest + (sizeof(Bits) == 1 ? 0 : 1);
     return Kind == Specials::NoMinusZero && magnitude == 0 ? 0 : sign | magnitude;
   }

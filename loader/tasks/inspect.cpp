@@ -14,8 +14,13 @@ constexpr int kReportFormat = 1;
 
 Json device_json(const Device& device) {
   const OplFacts& facts = device.target.facts;
-  return {{"backend", device.target.plugin->name()}, {"ordinal", device.ordinal}, {"name", device.name}, {"target", device.target.text()},
-          {"units", facts.units}, {"warp", facts.warp}, {"shared", facts.shared}};
+  return {{"backend", device.target.plugin->name()},
+          {"ordinal", device.ordinal},
+          {"name", device.name},
+          {"target", device.target.text()},
+          {"units", facts.units},
+          {"warp", facts.warp},
+          {"shared", facts.shared}};
 }
 
 Json toolchains_json(const Plugin& plugin, const std::string& target, bool needed, Strings& problems) {
@@ -37,8 +42,9 @@ Json toolchains_json(const Plugin& plugin, const std::string& target, bool neede
 
 Json plugin_json(const PluginRegistry::Found& found, const std::vector<Target>& targets, Strings& problems) {
   for (const std::string& reason : found.passed_over) problems.push_back("a plugin was passed over: " + reason);
-  Json entry{{"name", found.name}, {"passed_over", found.passed_over}, {"path", nullptr}, {"evidence", nullptr},
-             {"devices", Json::array()}, {"no_devices", nullptr}, {"toolchains", Json::array()}};
+  Json entry{{"name", found.name},         {"passed_over", found.passed_over}, {"path", nullptr},
+             {"evidence", nullptr},        {"devices", Json::array()},         {"no_devices", nullptr},
+             {"toolchains", Json::array()}};
   if (!found.plugin) return entry;
   entry.update({{"path", found.plugin->path().native()}, {"evidence", found.plugin->evidence()}});
   try {
@@ -47,28 +53,38 @@ Json plugin_json(const PluginRegistry::Found& found, const std::vector<Target>& 
     entry["no_devices"] = error.what();
     if (error.status() == OPL_DEVICE_ERROR) problems.push_back(cat(found.name, ": ", error.what()));
   }
-  const auto own = std::find_if(targets.begin(), targets.end(), [&](const Target& target) { return target.plugin == found.plugin; });
-  entry["toolchains"] = toolchains_json(*found.plugin, own == targets.end() ? "" : own->name, own != targets.end() && jit_enabled(), problems);
+  const auto own =
+      std::find_if(targets.begin(), targets.end(), [&](const Target& target) { return target.plugin == found.plugin; });
+  entry["toolchains"] = toolchains_json(*found.plugin, own == targets.end() ? "" : own->name,
+                                        own != targets.end() && jit_enabled(), problems);
   return entry;
 }
 
 Json cache_json() {
   const std::optional<Cache> cache = Cache::from_settings();
   const Cache::Usage usage = cache ? cache->usage() : Cache::Usage{};
-  return {{"folder", cache ? Json(cache->folder().native()) : Json()}, {"entries", usage.entries}, {"bytes", usage.bytes}, {"limit", cache_max_size()}};
+  return {{"folder", cache ? Json(cache->folder().native()) : Json()},
+          {"entries", usage.entries},
+          {"bytes", usage.bytes},
+          {"limit", cache_max_size()}};
 }
 
 // In order from best to worst; an op has the status of its worst variant.
 constexpr const char* kStatuses[] = {"precompiled", "cached", "compilable", "unavailable"};
 
-int status_of(Origin origin) { return origin <= Origin::Bundle ? 0 : origin == Origin::Cache ? 1 : origin == Origin::Compilable ? 2 : 3; }
+int status_of(Origin origin) {
+  return origin <= Origin::Bundle ? 0 : origin == Origin::Cache ? 1 : origin == Origin::Compilable ? 2 : 3;
+}
 
-Json op_on_target_json(const Task& task, const LiveOp& op, const Target& target, Resolver& resolver, Strings& problems) {
+Json op_on_target_json(const Task& task, const LiveOp& op, const Target& target, Resolver& resolver,
+                       Strings& problems) {
   const WantedList list = prebuild_variants(op, target);
   std::vector<Resolution> found(list.items.size());
   run_parallel(
       found.size(), default_jobs(),
-      [&](size_t i, const Poll&) { found[i] = dry_run(resolver, op.set().recipe(list.items[i].variant), target, list.items[i].build); },
+      [&](size_t i, const Poll&) {
+        found[i] = dry_run(resolver, op.set().recipe(list.items[i].variant), target, list.items[i].build);
+      },
       [](size_t) {}, poll_for_interrupt(task.caller));
 
   Json entry{{"target", target.text()}, {"reason", nullptr}, {"uncovered", list.gaps}};
@@ -101,8 +117,12 @@ Json op_on_target_json(const Task& task, const LiveOp& op, const Target& target,
 Json op_set_json(const Task& task, const std::vector<Target>& targets, Strings& problems) {
   OpSet& set = *task.set;
   Resolver resolver(set, Resolver::Purpose::Run);
-  Json report{{"name", set.manifest().name()}, {"folder", set.manifest().folder().native()}, {"bundles", Json::array()}, {"ops", Json::array()}};
-  for (const fs::path& folder : resolver.bundles) report["bundles"].push_back({{"folder", folder.native()}, {"exists", is_folder(folder)}});
+  Json report{{"name", set.manifest().name()},
+              {"folder", set.manifest().folder().native()},
+              {"bundles", Json::array()},
+              {"ops", Json::array()}};
+  for (const fs::path& folder : resolver.bundles)
+    report["bundles"].push_back({{"folder", folder.native()}, {"exists", is_folder(folder)}});
   for (const fs::path& folder : path_setting("bundle_path")) {
     if (!is_folder(folder)) problems.push_back(cat("OPLOADER_BUNDLE_PATH names ", folder, ", which is not a folder"));
   }
@@ -110,7 +130,8 @@ Json op_set_json(const Task& task, const std::vector<Target>& targets, Strings& 
     Json entry{{"name", name}, {"error", nullptr}, {"targets", Json::array()}};
     try {
       const LiveOp& op = set.op(name);
-      for (const Target& target : targets) entry["targets"].push_back(op_on_target_json(task, op, target, resolver, problems));
+      for (const Target& target : targets)
+        entry["targets"].push_back(op_on_target_json(task, op, target, resolver, problems));
       check_whole_op(op);
     } catch (const Error& error) {
       entry["error"] = error.what();
@@ -130,7 +151,8 @@ Json inspect_task(const Task& task) {
   for (const char* list : {"plugins", "plugin_folders", "targets"}) report[list] = Json::array();
   for (const fs::path& folder : PluginRegistry::folders()) report["plugin_folders"].push_back(folder.native());
   for (const Target& target : targets) report["targets"].push_back(target.text());
-  for (const PluginRegistry::Found& found : Runtime::get().plugins.all()) report["plugins"].push_back(plugin_json(found, targets, problems));
+  for (const PluginRegistry::Found& found : Runtime::get().plugins.all())
+    report["plugins"].push_back(plugin_json(found, targets, problems));
   if (report["plugins"].empty()) problems.push_back("there are no plugins in " + join(PluginRegistry::folders()));
   report["opset"] = task.set ? op_set_json(task, targets, problems) : Json();
   report["problems"] = problems;
@@ -148,7 +170,11 @@ Json stats_task(const Task& /*task*/) {
   Json loaded = Json::array();
   const StateLock lock;
   for (const auto& [identity, kernel] : runtime.kernels) {
-    loaded.push_back({{"op", kernel.op}, {"variant", kernel.label}, {"target", kernel.target}, {"origin", kernel.origin}, {"path", kernel.path.native()}});
+    loaded.push_back({{"op", kernel.op},
+                      {"variant", kernel.label},
+                      {"target", kernel.target},
+                      {"origin", kernel.origin},
+                      {"path", kernel.path.native()}});
   }
   std::sort(loaded.begin(), loaded.end());
   return {{"compiles", runtime.compiles.load()},

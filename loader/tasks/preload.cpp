@@ -60,7 +60,8 @@ Json preload_task(const Task& task) {
       for (const Wanted& wanted : device ? named_variants(set, line.variant, device->target) : std::vector<Wanted>{}) {
         const LiveOp& op = set.op(line.variant.op);
         const Placement& placement = op.place(*device);
-        if (seen.emplace(&placement, wanted.variant.step, wanted.variant.values).second) items.push_back({&op, &placement, wanted, {}});
+        if (seen.emplace(&placement, wanted.variant.step, wanted.variant.values).second)
+          items.push_back({&op, &placement, wanted, {}});
       }
     } catch (const Error& error) {
       if (error.status() != OPL_NOT_AVAILABLE) throw;
@@ -68,8 +69,9 @@ Json preload_task(const Task& task) {
       log(OPL_LOG_WARNING, cat("a recorded line no longer applies: ", obsolete.back()));
     }
   }
-  run_parallel(items.size(), default_jobs(), [&](size_t i, const Poll& poll) { load(items[i], poll); }, [](size_t) {},
-               poll_for_interrupt(task.caller));
+  run_parallel(
+      items.size(), default_jobs(), [&](size_t i, const Poll& poll) { load(items[i], poll); }, [](size_t) {},
+      poll_for_interrupt(task.caller));
 
   Strings failures;
   OplStatus status = OPL_OK;
@@ -78,7 +80,8 @@ Json preload_task(const Task& task) {
     failures.emplace_back(item.error->what());
     status = item.error->status();
   }
-  if (status != OPL_OK) fail(status, failures.size(), " of ", items.size(), " variants could not be preloaded:\n", join(failures, "\n"));
+  if (status != OPL_OK)
+    fail(status, failures.size(), " of ", items.size(), " variants could not be preloaded:\n", join(failures, "\n"));
   return {{"loaded", items.size()}, {"obsolete", obsolete}, {"for_other_devices", elsewhere}};
 }
 

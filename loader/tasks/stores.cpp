@@ -34,8 +34,8 @@ std::string staleness(OpSet& set, const Artifact& artifact) {
 }
 
 Json entry_json(const fs::path& file, const std::string& target, const char* status, const std::string& reason) {
-  return {{"file", file.native()}, {"target", target}, {"status", status}, {"reason", reason}, {"op", nullptr},
-          {"variant", nullptr},    {"compiler", nullptr}, {"bytes", nullptr}};
+  return {{"file", file.native()}, {"target", target},   {"status", status},    {"reason", reason},
+          {"op", nullptr},         {"variant", nullptr}, {"compiler", nullptr}, {"bytes", nullptr}};
 }
 
 // Reads and checks every artifact of the given targets, or of all.
@@ -59,10 +59,14 @@ Json shelf_json(const Task& task, const Shelf& shelf, const std::vector<Target>&
     const bool ours = task.set && task.set->manifest().name() == artifact.variant.op_set;
     const std::string stale = ours ? staleness(*task.set, artifact) : "";
     entries.push_back(entry_json(name.path(), name.target, stale.empty() ? "ok" : "stale", stale));
-    entries.back().update({{"op", artifact.variant.op}, {"variant", artifact.label}, {"compiler", artifact.compiler}, {"bytes", artifact.code.size()}});
+    entries.back().update({{"op", artifact.variant.op},
+                           {"variant", artifact.label},
+                           {"compiler", artifact.compiler},
+                           {"bytes", artifact.code.size()}});
   }
   std::sort(entries.begin(), entries.end(), [](const Json& a, const Json& b) {
-    return std::tie(a["target"], a["op"], a["variant"], a["file"]) < std::tie(b["target"], b["op"], b["variant"], b["file"]);
+    return std::tie(a["target"], a["op"], a["variant"], a["file"]) <
+           std::tie(b["target"], b["op"], b["variant"], b["file"]);
   });
   return entries;
 }
@@ -76,9 +80,16 @@ Json bundle_json(const Task& task, const Bundle& bundle, const std::vector<Targe
   Json entries = shelf_json(task, bundle.shelf(), targets);
   std::set<std::string> missing = index.artifacts;
   for (const EntryName& name : bundle.shelf().all()) missing.erase(name.path());
-  for (const std::string& file : missing) entries.push_back(entry_json(file, "", "missing", "bundle.json lists it, but it is not there"));
-  return {{"folder", bundle.shelf().folder().native()}, {"oploader", index.oploader}, {"targets", index.targets}, {"toolchains", index.toolchains},
-          {"commits", index.commits}, {"sources", index.sources}, {"ok", all_ok(entries)}, {"artifacts", entries}};
+  for (const std::string& file : missing)
+    entries.push_back(entry_json(file, "", "missing", "bundle.json lists it, but it is not there"));
+  return {{"folder", bundle.shelf().folder().native()},
+          {"oploader", index.oploader},
+          {"targets", index.targets},
+          {"toolchains", index.toolchains},
+          {"commits", index.commits},
+          {"sources", index.sources},
+          {"ok", all_ok(entries)},
+          {"artifacts", entries}};
 }
 
 Cache required_cache() {
@@ -122,7 +133,8 @@ Json bundle_verify_task(const Task& task) {
   const JsonObject options = task.options({"bundle", "targets"});
   options.required("bundle");
   const Strings names = options.texts("targets");
-  return bundle_json(task, Bundle(options.text("bundle")), names.empty() ? std::vector<Target>{} : chosen_targets(names));
+  return bundle_json(task, Bundle(options.text("bundle")),
+                     names.empty() ? std::vector<Target>{} : chosen_targets(names));
 }
 
 Json bundle_merge_task(const Task& task) {
@@ -143,14 +155,19 @@ Json bundle_merge_task(const Task& task) {
   fs::create_directories(output.parent_path());
   const PrivateFolder staging({output.parent_path()});
   const size_t added = copy_artifacts(inputs, Bundle(staging.path() / "bundle"));
-  if (::rename((staging.path() / "bundle").c_str(), output.c_str()) != 0) return {{"added", copy_artifacts(inputs, Bundle(output))}};
+  if (::rename((staging.path() / "bundle").c_str(), output.c_str()) != 0)
+    return {{"added", copy_artifacts(inputs, Bundle(output))}};
   return {{"added", added}};
 }
 
 Json cache_verify_task(const Task& task) {
   const Cache cache = required_cache();
   const Json entries = shelf_json(task, cache.shelf(), {});
-  return {{"folder", cache.folder().native()}, {"bytes", cache.usage().bytes}, {"limit", cache_max_size()}, {"ok", all_ok(entries)}, {"artifacts", entries}};
+  return {{"folder", cache.folder().native()},
+          {"bytes", cache.usage().bytes},
+          {"limit", cache_max_size()},
+          {"ok", all_ok(entries)},
+          {"artifacts", entries}};
 }
 
 Json cache_prune_task(const Task& task) {

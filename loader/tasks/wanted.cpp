@@ -14,9 +14,11 @@ WantedList prebuild_variants(const LiveOp& op, const Target& target) {
     if (!route.excluded.empty()) continue;
     list.implemented = true;
     for (const Step& step : route.impl->steps) {
-      const Enumeration found = in_context(cat(op.set().manifest().where(op.model().name), ": impl ", route.number),
-                                           [&] { return enumerate_variants(op.model(), *route.impl, step, target.facts); });
-      for (const Variant& variant : found.variants) list.items.push_back({variant, target, route.build, route.number, route.impl->optional});
+      const Enumeration found =
+          in_context(cat(op.set().manifest().where(op.model().name), ": impl ", route.number),
+                     [&] { return enumerate_variants(op.model(), *route.impl, step, target.facts); });
+      for (const Variant& variant : found.variants)
+        list.items.push_back({variant, target, route.build, route.number, route.impl->optional});
       for (const std::string& gap : found.gaps) list.gaps.push_back(cat(op.model().name, ": ", gap));
     }
   }
@@ -54,7 +56,8 @@ std::vector<RecordLine> record_lines(const OpSet& set, const Strings& paths) {
     }
   }
   if (lines.empty() && !others.empty()) {
-    fail(OPL_ARGUMENT_ERROR, join(paths), " has lines for ", join(others), ", but none for the op set ", set.manifest().name());
+    fail(OPL_ARGUMENT_ERROR, join(paths), " has lines for ", join(others), ", but none for the op set ",
+         set.manifest().name());
   }
   return lines;
 }
@@ -104,7 +107,9 @@ std::string source_digest(OpSet& set) {
   for (const std::string& name : set.manifest().op_names()) {
     for (const Impl& impl : set.op(name).model().impls) {
       for (const Step& step : impl.steps) {
-        if (step.has_source()) parts.push_back(in_context(set.manifest().where(name), [&] { return set.sources().snapshot(step).digest(); }));
+        if (step.has_source())
+          parts.push_back(
+              in_context(set.manifest().where(name), [&] { return set.sources().snapshot(step).digest(); }));
       }
     }
   }

@@ -23,10 +23,12 @@ class Warmer {
   explicit Warmer(const Task& task)
       : task_(task),
         set_(task.required_set()),
-        options_(task.options({"targets", "records", "bundle", "shard", "shards", "jobs", "check", "skip_unavailable", "commit"})),
+        options_(task.options(
+            {"targets", "records", "bundle", "shard", "shards", "jobs", "check", "skip_unavailable", "commit"})),
         check_(options_.flag("check")),
         resolver_(set_, check_ ? Resolver::Purpose::Run : Resolver::Purpose::Ahead) {
-    for (const char* list : {"built", "present", "missing", "failed", "skipped", "unimplemented", "uncovered", "obsolete"}) {
+    for (const char* list :
+         {"built", "present", "missing", "failed", "skipped", "unimplemented", "uncovered", "obsolete"}) {
       report_[list] = Json::array();
     }
     // Warming is an explicit request to build, whatever calls are allowed.
@@ -53,29 +55,38 @@ class Warmer {
     if (threads < 1) fail(OPL_ARGUMENT_ERROR, "the number of jobs must be at least 1");
     size_t done = 0;
     run_parallel(
-        jobs.size(), static_cast<int>(std::min<int64_t>(threads, 1024)), [&](size_t i, const Poll& poll) { work(*jobs[i], poll); },
+        jobs.size(), static_cast<int>(std::min<int64_t>(threads, 1024)),
+        [&](size_t i, const Poll& poll) { work(*jobs[i], poll); },
         [&](size_t i) {
           const Job& job = *jobs[i];
-          task_.report_progress(++done, jobs.size(), cat(job.outcome, ' ', job.wanted.variant.label(), " for ", job.wanted.target.text()));
+          task_.report_progress(++done, jobs.size(),
+                                cat(job.outcome, ' ', job.wanted.variant.label(), " for ", job.wanted.target.text()));
         },
         poll_for_interrupt(task_.caller));
     if (bundle_ && !check_) bundle_->write_index(index);
 
     for (const Job* job : jobs) {
-      report_[job->outcome].push_back({{"op", job->wanted.variant.op->name}, {"variant", job->wanted.variant.label()},
-                                       {"target", job->wanted.target.text()}, {"reason", job->reason}});
+      report_[job->outcome].push_back({{"op", job->wanted.variant.op->name},
+                                       {"variant", job->wanted.variant.label()},
+                                       {"target", job->wanted.target.text()},
+                                       {"reason", job->reason}});
     }
     report_["targets"] = targets_;
-    report_["ok"] = report_["missing"].empty() && report_["failed"].empty() && (!check_ || report_["uncovered"].empty());
+    report_["ok"] =
+        report_["missing"].empty() && report_["failed"].empty() && (!check_ || report_["uncovered"].empty());
     return report_;
   }
 
  private:
   void want(const Wanted& wanted) {
     Recipe recipe = set_.recipe(wanted.variant);
-    const std::string identity = recipe.snapshot ? recipe.key : cat(wanted.variant.op->name, ' ', wanted.variant.step->number);
+    const std::string identity =
+        recipe.snapshot ? recipe.key : cat(wanted.variant.op->name, ' ', wanted.variant.step->number);
     targets_.insert(wanted.target.text());
-    Job& job = jobs_.try_emplace(cat(wanted.target.text(), ' ', wanted.build.name, ' ', identity), Job{wanted, std::move(recipe)}).first->second;
+    Job& job = jobs_
+                   .try_emplace(cat(wanted.target.text(), ' ', wanted.build.name, ' ', identity),
+                                Job{wanted, std::move(recipe)})
+                   .first->second;
     job.wanted.optional = job.wanted.optional && wanted.optional;
     job.variants.push_back(wanted.variant);
   }
@@ -83,7 +94,8 @@ class Warmer {
   void want_prebuild() {
     std::set<std::string> gaps;
     const std::vector<Target> targets = chosen_targets(options_.texts("targets"));
-    if (targets.empty()) fail(OPL_NOT_AVAILABLE, "no plugin finds a device here; name a target, or see `oploader inspect`");
+    if (targets.empty())
+      fail(OPL_NOT_AVAILABLE, "no plugin finds a device here; name a target, or see `oploader inspect`");
     for (const Target& target : targets) {
       targets_.insert(target.text());
       for (const std::string& name : set_.manifest().op_names()) {
@@ -102,9 +114,12 @@ class Warmer {
     const std::vector<Target> named = names.empty() ? std::vector<Target>{} : chosen_targets(names);
     const std::vector<RecordLine> lines = record_lines(set_, records);
     for (const Target& target : named) {
-      const auto on_backend = [&](const RecordLine& line) { return own_target(*target.plugin, line.target).has_value(); };
+      const auto on_backend = [&](const RecordLine& line) {
+        return own_target(*target.plugin, line.target).has_value();
+      };
       if (std::any_of(lines.begin(), lines.end(), on_backend)) continue;
-      fail(OPL_ARGUMENT_ERROR, "the record has no line for ", target.plugin->name(), ", so it cannot tell what ", target.text(), " needs");
+      fail(OPL_ARGUMENT_ERROR, "the record has no line for ", target.plugin->name(), ", so it cannot tell what ",
+           target.text(), " needs");
     }
     for (const RecordLine& line : lines) {
       const auto recorded = [&] { return in_context(line.where, [&] { return chosen_targets({line.target}); }); };
@@ -124,7 +139,8 @@ class Warmer {
   std::vector<Job*> own_shard() {
     const int64_t shard = options_.integer("shard");
     const int64_t shards = options_.find("shards") ? options_.integer("shards") : 1;
-    if (shard < 0 || shard >= shards) fail(OPL_ARGUMENT_ERROR, "there is no shard ", shard, " of ", shards, "; they count from 0");
+    if (shard < 0 || shard >= shards)
+      fail(OPL_ARGUMENT_ERROR, "there is no shard ", shard, " of ", shards, "; they count from 0");
     std::vector<Job*> own;
     int64_t position = 0;
     for (auto& entry : jobs_) {
@@ -145,13 +161,17 @@ class Warmer {
       bundle_->shelf().write({job.recipe.family, artifact.key, artifact.target, artifact.toolchain}, shipped);
     };
     try {
-      const Resolution found = resolver_.resolve({job.recipe, job.wanted.target, job.wanted.build, check_, accept, poll});
+      const Resolution found =
+          resolver_.resolve({job.recipe, job.wanted.target, job.wanted.build, check_, accept, poll});
       const bool added = found.origin == Origin::Compiled || (bundle_ && found.origin == Origin::Cache);
-      const bool may_lack = found.origin == Origin::Unavailable && (job.wanted.optional || options_.flag("skip_unavailable"));
+      const bool may_lack =
+          found.origin == Origin::Unavailable && (job.wanted.optional || options_.flag("skip_unavailable"));
       job.outcome = added ? "built" : found.has_code() ? "present" : may_lack ? "skipped" : "missing";
       if (!found.has_code()) job.reason = join(found.trace, "\n");
     } catch (const Error& error) {
-      job.outcome = error.status() != OPL_NOT_AVAILABLE ? "failed" : options_.flag("skip_unavailable") ? "skipped" : "missing";
+      job.outcome = error.status() != OPL_NOT_AVAILABLE ? "failed"
+                    : options_.flag("skip_unavailable") ? "skipped"
+                                                        : "missing";
       job.reason = error.what();
     }
   }
@@ -173,7 +193,8 @@ Json warm_task(const Task& task) { return Warmer(task).run(); }
 
 Json digest_task(const Task& task) {
   Strings targets;
-  for (const Target& target : chosen_targets(task.options({"targets"}).texts("targets"))) targets.push_back(target.text());
+  for (const Target& target : chosen_targets(task.options({"targets"}).texts("targets")))
+    targets.push_back(target.text());
   return {{"digest", task.set ? Json(source_digest(*task.set)) : Json()}, {"targets", targets}};
 }
 

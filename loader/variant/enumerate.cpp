@@ -41,7 +41,8 @@ class Enumerator {
 
  private:
   const Prebuild* axis_of(int slot) const {
-    const auto found = std::find_if(axes_.begin(), axes_.end(), [&](const Prebuild& axis) { return axis.slot == slot; });
+    const auto found =
+        std::find_if(axes_.begin(), axes_.end(), [&](const Prebuild& axis) { return axis.slot == slot; });
     return found == axes_.end() ? nullptr : &*found;
   }
 
@@ -65,7 +66,8 @@ class Enumerator {
     }
     for (int slot = 0; slot < std::ssize(op_.slots); ++slot) {
       if (!needed[slot] || axis_of(slot)) continue;
-      if (auto ranges = closed_domain(op_, op_.slots[slot]); !ranges.empty()) axes_.push_back({slot, std::move(ranges)});
+      if (auto ranges = closed_domain(op_, op_.slots[slot]); !ranges.empty())
+        axes_.push_back({slot, std::move(ranges)});
     }
     double combinations = 1;
     for (const Prebuild& axis : axes_) {
@@ -74,7 +76,8 @@ class Enumerator {
       combinations *= count;
     }
     if (combinations > kMostCombinations) {
-      fail(OPL_MANIFEST_ERROR, "prebuild: more than the limit of ", kMostCombinations, " combinations; list the constants' values instead");
+      fail(OPL_MANIFEST_ERROR, "prebuild: more than the limit of ", kMostCombinations,
+           " combinations; list the constants' values instead");
     }
   }
 
@@ -93,7 +96,9 @@ class Enumerator {
   void consider() {
     const auto ruled_out = [&](const Expression& condition) { return values_.try_evaluate(condition) == 0; };
     try {
-      if (ruled_out(impl_.when) || ruled_out(step_.when) || std::any_of(op_.require.begin(), op_.require.end(), ruled_out)) return;
+      if (ruled_out(impl_.when) || ruled_out(step_.when) ||
+          std::any_of(op_.require.begin(), op_.require.end(), ruled_out))
+        return;
       bool complete = true;
       for (const int constant : step_.constants) {
         if (values_.try_slot(constant)) continue;
@@ -104,7 +109,8 @@ class Enumerator {
     } catch (const Error&) {
       return;  // A call with these values would be refused in the same way.
     }
-    if (found_.size() > kMostVariants) fail(OPL_MANIFEST_ERROR, "prebuild: more than the limit of ", kMostVariants, " variants");
+    if (found_.size() > kMostVariants)
+      fail(OPL_MANIFEST_ERROR, "prebuild: more than the limit of ", kMostVariants, " variants");
   }
 
   void describe_gap(int constant, Strings& gaps) const {
@@ -117,7 +123,8 @@ class Enumerator {
     for (const auto& range : listed->ranges) {
       std::erase_if(missing, [&](int64_t value) { return value >= range.first && value <= range.second; });
     }
-    if (!missing.empty()) gaps.push_back(cat(start, "can also be ", join(missing, " or "), ", which prebuild does not list"));
+    if (!missing.empty())
+      gaps.push_back(cat(start, "can also be ", join(missing, " or "), ", which prebuild does not list"));
   }
 
   const Op& op_;

@@ -25,13 +25,16 @@ std::string_view skip_space(std::string_view text) {
   }
 }
 
-std::string_view without_trailing_blanks(std::string_view text) { return text.substr(0, text.find_last_not_of(kBlank) + 1); }
+std::string_view without_trailing_blanks(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(kBlank) + 1);
+}
 
 bool ends_in_directive_mark(std::string_view before) {
   before = without_trailing_blanks(before);
   if (!before.ends_with('#')) return false;
   before = without_trailing_blanks(before.substr(0, before.size() - 1));
-  return before.empty() || before.ends_with('\n') || before.ends_with('\r') || before.ends_with("*/") || before == "\xEF\xBB\xBF";
+  return before.empty() || before.ends_with('\n') || before.ends_with('\r') || before.ends_with("*/") ||
+         before == "\xEF\xBB\xBF";
 }
 
 void read_operand(std::string_view text, bool next, Includes& includes) {

@@ -85,7 +85,8 @@ class SnapshotMaker {
   void add(const Place& place, const std::shared_ptr<const SourceFile>& file) {
     if (!files_.emplace(std::pair(place.anchor, place.path.lexically_normal().native()), file).second) return;
     if (files_.size() > kMostFiles) {
-      fail(OPL_MANIFEST_ERROR, "the source reaches more than the limit of ", kMostFiles, " headers; give their folder a version in include_dirs");
+      fail(OPL_MANIFEST_ERROR, "the source reaches more than the limit of ", kMostFiles,
+           " headers; give their folder a version in include_dirs");
     }
     pending_.emplace_back(place, file);
   }
@@ -99,12 +100,14 @@ class SnapshotMaker {
   void follow(const Place& from, const Includes& includes) {
     for (const Include& include : includes.named) {
       if (include.name.starts_with('/')) {
-        fail(OPL_COMPILE_ERROR, real(from), " includes ", include.name, " by its absolute path, which would tie the build to one machine; ",
+        fail(OPL_COMPILE_ERROR, real(from), " includes ", include.name,
+             " by its absolute path, which would tie the build to one machine; ",
              "list its folder in include_dirs and include it by name");
       }
       if (include.quoted && try_add(from.folder() / include.name) && !include.next) continue;
       for (const SearchedFolder& folder : searched_) {
-        const bool found = folder.version.empty() ? try_add(folder.place / include.name) : is_file(folder.real / include.name);
+        const bool found =
+            folder.version.empty() ? try_add(folder.place / include.name) : is_file(folder.real / include.name);
         if (found && !include.next) break;
       }
     }
@@ -150,7 +153,9 @@ class SnapshotMaker {
       }
       roots.push_back(root);
     }
-    const auto name_of = [&](const Place& place) { return (roots[place.anchor] / place.path).lexically_normal().native(); };
+    const auto name_of = [&](const Place& place) {
+      return (roots[place.anchor] / place.path).lexically_normal().native();
+    };
     snapshot.source_ = name_of(source);
     for (const SearchedFolder& folder : searched_) {
       const std::string name = folder.version.empty() ? name_of(folder.place) : cat("opl-lib", snapshot.links_.size());
@@ -164,7 +169,8 @@ class SnapshotMaker {
     Strings covered{snapshot.source_};
     for (const auto& [place, file] : files_) {
       snapshot.files_[name_of({place.first, place.second})] = file;
-      snapshot.inputs_[place.first == 0 ? place.second : cat("(outside ", place.first, ") ", place.second)] = file->digest;
+      snapshot.inputs_[place.first == 0 ? place.second : cat("(outside ", place.first, ") ", place.second)] =
+          file->digest;
     }
     for (const auto& [name, value] : snapshot.inputs_) covered.insert(covered.end(), {name, value});
     snapshot.digest_ = digest_list(covered);
@@ -195,7 +201,8 @@ void Snapshot::write(const fs::path& folder) const {
 }
 
 std::string Snapshot::with_real_paths(std::string message) const {
-  for (const auto& [name, real] : places_) message = replace_all(replace_all(std::move(message), "./" + name, name), name, real);
+  for (const auto& [name, real] : places_)
+    message = replace_all(replace_all(std::move(message), "./" + name, name), name, real);
   return message;
 }
 
@@ -206,7 +213,8 @@ std::shared_ptr<const SourceFile> Sources::file(const fs::path& path) {
     fail(OPL_MANIFEST_ERROR, "cannot read ", path, ": ", system_message(errno));
   }
   if (!opened || S_ISDIR(opened.status().st_mode)) return files_[path] = nullptr;
-  return files_[path] = make_source_file(in_context(cat("cannot read ", path), [&] { return opened.read_all(kLargestSource); }));
+  return files_[path] =
+             make_source_file(in_context(cat("cannot read ", path), [&] { return opened.read_all(kLargestSource); }));
 }
 
 const Snapshot& Sources::snapshot(const Step& step) {

@@ -41,12 +41,14 @@ std::vector<Axis> axes_of(const Op& op) {
   }
   for (int i = 0; i < op.passed_count; ++i) {
     const Argument& argument = op.arguments[i];
-    if (argument.form == Form::Integer || argument.form == Form::Choice) axes.push_back({argument.name, argument.slot, i, scalar_values(argument)});
+    if (argument.form == Form::Integer || argument.form == Form::Choice)
+      axes.push_back({argument.name, argument.slot, i, scalar_values(argument)});
     if (argument.optional) axes.push_back({cat("has(", argument.name, ")"), -1, i, {1, 0}});
   }
   for (int i = 0; i < std::ssize(op.slots); ++i) {
     if (op.slots[i].kind != Slot::Kind::Size) continue;
-    axes.push_back({op.slots[i].name, i, -1, op.example_sizes.contains(i) ? op.example_sizes.at(i) : std::vector{kDefaultSize}});
+    axes.push_back(
+        {op.slots[i].name, i, -1, op.example_sizes.contains(i) ? op.example_sizes.at(i) : std::vector{kDefaultSize}});
   }
   return axes;
 }
@@ -54,21 +56,25 @@ std::vector<Axis> axes_of(const Op& op) {
 void fill(HostTensor& tensor, const Argument& argument, Values& values, std::mt19937_64& random) {
   const ExampleValues& example = argument.example;
   const bool integral = tensor.dtype.is_integer();
-  std::pair<double, double> bounds = integral ? std::pair(0.0, tensor.dtype == kBool ? 1.0 : 7.0) : std::pair(-1.0, 1.0);
+  std::pair<double, double> bounds =
+      integral ? std::pair(0.0, tensor.dtype == kBool ? 1.0 : 7.0) : std::pair(-1.0, 1.0);
   if (argument.least) bounds = {values.evaluate(argument.least), values.evaluate(argument.most)};
   bounds = example.bounds.value_or(bounds);
-  if (bounds.first > bounds.second && tensor.size() != 0) fail(OPL_MANIFEST_ERROR, "example: the range of ", argument.name, " is empty");
+  if (bounds.first > bounds.second && tensor.size() != 0)
+    fail(OPL_MANIFEST_ERROR, "example: the range of ", argument.name, " is empty");
   std::set<long double> used;
   for (int64_t i = 0, tries = 0; i < tensor.size(); ++tries) {
     if (!example.literal.empty()) {
       tensor.set(i, example.literal[i % example.literal.size()]);
     } else if (integral) {
-      tensor.set(i, std::uniform_int_distribution(static_cast<int64_t>(bounds.first), static_cast<int64_t>(bounds.second))(random));
+      tensor.set(i, std::uniform_int_distribution(static_cast<int64_t>(bounds.first),
+                                                  static_cast<int64_t>(bounds.second))(random));
     } else {
       tensor.set(i, std::uniform_real_distribution(bounds.first, bounds.second)(random));
     }
     if (!example.distinct || used.insert(tensor.get(i)).second) ++i;
-    if (tries > 64 * tensor.size() + 64) fail(OPL_MANIFEST_ERROR, "example: the bounds of ", argument.name, " hold too few distinct values");
+    if (tries > 64 * tensor.size() + 64)
+      fail(OPL_MANIFEST_ERROR, "example: the bounds of ", argument.name, " hold too few distinct values");
   }
 }
 
@@ -77,19 +83,23 @@ void add_scalar(Example& example, int position, const Argument& argument, Values
   if (argument.form == Form::Real) {
     scalar.kind = OPL_VALUE_FLOAT;
     const bool has_default = argument.default_value.kind == OPL_VALUE_FLOAT;
-    scalar.as.real = !argument.example.literal.empty() ? argument.example.literal[0] : has_default ? argument.default_value.as.real : 0.75;
+    scalar.as.real = !argument.example.literal.empty() ? argument.example.literal[0]
+                     : has_default                     ? argument.default_value.as.real
+                                                       : 0.75;
   } else if (argument.form == Form::Integer) {
     scalar.kind = OPL_VALUE_INT;
     scalar.as.integer = values[argument.slot];
   } else {
     scalar.kind = OPL_VALUE_TEXT;
-    example.words[position] = argument.form == Form::Type ? DType{values[argument.slot]}.name() : argument.choices.at(values[argument.slot]);
+    example.words[position] =
+        argument.form == Form::Type ? DType{values[argument.slot]}.name() : argument.choices.at(values[argument.slot]);
   }
 }
 
 // Nothing if `require` rules it out.
 std::optional<Example> make_example(const Op& op, const std::vector<Axis>& axes, size_t combination) {
-  Example example{"", std::vector<std::optional<HostTensor>>(op.passed_count), std::vector<OplValue>(op.passed_count), Strings(op.passed_count)};
+  Example example{"", std::vector<std::optional<HostTensor>>(op.passed_count), std::vector<OplValue>(op.passed_count),
+                  Strings(op.passed_count)};
   Values chosen(op.slots);
   std::set<int> absent;
   Strings varied;
@@ -118,7 +128,9 @@ std::optional<Example> make_example(const Op& op, const std::vector<Axis>& axes,
       example.scalars[i].kind = OPL_VALUE_NONE;
     } else {
       binding.make_pending(i);
-      if (binding.view(i).layout.elements > kLargestExample) fail(OPL_MANIFEST_ERROR, "example: ", argument.name, " has more than the limit of ", kLargestExample, " elements");
+      if (binding.view(i).layout.elements > kLargestExample)
+        fail(OPL_MANIFEST_ERROR, "example: ", argument.name, " has more than the limit of ", kLargestExample,
+             " elements");
       example.tensors[i].emplace(binding.view(i).dtype, binding.view(i).layout);
       if (argument.role != Argument::Role::Output) fill(*example.tensors[i], argument, chosen, random);
     }
@@ -142,13 +154,16 @@ std::vector<Example> make_examples(const Op& op) {
   size_t combinations = 1;
   for (const Axis& axis : axes) {
     combinations *= axis.values.size();
-    if (combinations > kMostExamples) fail(OPL_MANIFEST_ERROR, "example: more than the limit of ", kMostExamples, " combinations");
+    if (combinations > kMostExamples)
+      fail(OPL_MANIFEST_ERROR, "example: more than the limit of ", kMostExamples, " combinations");
   }
   std::vector<Example> examples;
   for (size_t i = 0; i < combinations; ++i) {
     if (std::optional<Example> example = make_example(op, axes, i)) examples.push_back(std::move(*example));
   }
-  if (examples.empty()) fail(OPL_MANIFEST_ERROR, "example: its sizes do not meet the op's requirements (a size that it leaves out is ", kDefaultSize, ")");
+  if (examples.empty())
+    fail(OPL_MANIFEST_ERROR, "example: its sizes do not meet the op's requirements (a size that it leaves out is ",
+         kDefaultSize, ")");
   return examples;
 }
 

@@ -16,14 +16,22 @@ void with_type(DType dtype, Visit visit) {
     dtype.bytes() == 1 ? visit(one) : dtype.bytes() == 2 ? visit(two) : dtype.bytes() == 4 ? visit(four) : visit(eight);
   };
   switch (dtype.code()) {
-    case OPL_INT: return by_size(int8_t{}, int16_t{}, int32_t{}, int64_t{});
-    case OPL_FLOAT: return by_size(Half{}, Half{}, float{}, double{});
-    case OPL_BFLOAT: return visit(BFloat16{});
-    case OPL_F8E4M3: return visit(Float8E4M3{});
-    case OPL_F8E4M3FNUZ: return visit(Float8E4M3Fnuz{});
-    case OPL_F8E5M2: return visit(Float8E5M2{});
-    case OPL_F8E5M2FNUZ: return visit(Float8E5M2Fnuz{});
-    default: return by_size(uint8_t{}, uint16_t{}, uint32_t{}, uint64_t{});
+    case OPL_INT:
+      return by_size(int8_t{}, int16_t{}, int32_t{}, int64_t{});
+    case OPL_FLOAT:
+      return by_size(Half{}, Half{}, float{}, double{});
+    case OPL_BFLOAT:
+      return visit(BFloat16{});
+    case OPL_F8E4M3:
+      return visit(Float8E4M3{});
+    case OPL_F8E4M3FNUZ:
+      return visit(Float8E4M3Fnuz{});
+    case OPL_F8E5M2:
+      return visit(Float8E5M2{});
+    case OPL_F8E5M2FNUZ:
+      return visit(Float8E5M2Fnuz{});
+    default:
+      return by_size(uint8_t{}, uint16_t{}, uint32_t{}, uint64_t{});
   }
 }
 
@@ -47,7 +55,8 @@ long double HostTensor::get(int64_t index) const {
 void HostTensor::set(int64_t index, long double value) {
   with_type(dtype, [&]<class Element>(Element element) {
     if constexpr (std::is_integral_v<Element>) {
-      value = std::clamp<long double>(value, std::numeric_limits<Element>::min(), dtype == kBool ? 1 : std::numeric_limits<Element>::max());
+      value = std::clamp<long double>(value, std::numeric_limits<Element>::min(),
+                                      dtype == kBool ? 1 : std::numeric_limits<Element>::max());
     }
     element = static_cast<std::conditional_t<std::is_class_v<Element>, float, Element>>(value);
     std::memcpy(bytes.data() + index * sizeof element, &element, sizeof element);

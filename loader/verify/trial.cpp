@@ -14,7 +14,8 @@ constexpr char kGuard = '\x5A';
 // Device memory with a guard zone on each side.
 class GuardedBuffer {
  public:
-  GuardedBuffer(const Device& device, const std::string& content) : device_(device), size_(content.size() + 2 * kGuardBytes) {
+  GuardedBuffer(const Device& device, const std::string& content)
+      : device_(device), size_(content.size() + 2 * kGuardBytes) {
     const std::string guard(kGuardBytes, kGuard);
     start_ = memory(OPL_MEMORY_ALLOCATE, nullptr, nullptr);
     memory(OPL_MEMORY_UPLOAD, start_, cat(guard, content, guard).data());
@@ -60,7 +61,8 @@ struct Scratch {
 
 }  // namespace
 
-std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl, const Example& example, char filler, const OplCaller& caller) {
+std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl, const Example& example, char filler,
+                               const OplCaller& caller) {
   const Op& model = op.model();
   const Plugin& plugin = *device.target.plugin;
   Trial trial{example, ""};
@@ -71,7 +73,13 @@ std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl,
     HostTensor& tensor = *trial.after.tensors[i];
     if (model.arguments[i].role == Argument::Role::Output) tensor.bytes.assign(tensor.bytes.size(), filler);
     void* data = buffers[i].emplace(device, tensor.bytes).data();
-    described[i] = {data, {plugin.device_type(), device.ordinal}, tensor.layout.ndim, tensor.dtype.dlpack(), tensor.layout.shape, nullptr, 0};
+    described[i] = {data,
+                    {plugin.device_type(), device.ordinal},
+                    tensor.layout.ndim,
+                    tensor.dtype.dlpack(),
+                    tensor.layout.shape,
+                    nullptr,
+                    0};
   }
   const std::vector<OplValue> values = example.values(described);
   const Arguments arguments{values.data(), values.size()};
@@ -94,12 +102,15 @@ std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl,
     if (!buffers[i]) continue;
     const Argument& argument = model.arguments[i];
     std::string& bytes = trial.after.tensors[i]->bytes;
-    if (const std::string where = buffers[i]->download(bytes); !where.empty()) trial.fault = cat("it wrote ", where, " of ", argument.name);
-    if (!argument.written() && bytes != example.tensors[i]->bytes) trial.fault = cat("it wrote to ", argument.name, ", which is not mut");
+    if (const std::string where = buffers[i]->download(bytes); !where.empty())
+      trial.fault = cat("it wrote ", where, " of ", argument.name);
+    if (!argument.written() && bytes != example.tensors[i]->bytes)
+      trial.fault = cat("it wrote to ", argument.name, ", which is not mut");
   }
   for (const GuardedBuffer& buffer : scratch.buffers) {
     std::string ignored;
-    if (const std::string where = buffer.download(ignored); !where.empty()) trial.fault = cat("it wrote ", where, " of its scratch");
+    if (const std::string where = buffer.download(ignored); !where.empty())
+      trial.fault = cat("it wrote ", where, " of its scratch");
   }
   return trial;
 }

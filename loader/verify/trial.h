@@ -12,6 +12,7 @@ struct Trial {
 
 // Runs one impl (or with 0, the one that a call would choose) on guarded copies of the example's tensors. Outputs
 // start as bytes of `filler`. Nothing if the impl does not fit the example.
-std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl, const Example& example, char filler, const OplCaller& caller);
+std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl, const Example& example, char filler,
+                               const OplCaller& caller);
 
 }  // namespace opl

@@ -22,16 +22,20 @@ std::string first_difference(const Op& op, const Example& got, const Example& ex
   for (int i = 0; i < op.passed_count; ++i) {
     if (!op.arguments[i].written() || !got.tensors[i]) continue;
     const HostTensor& tensor = *got.tensors[i];
-    const double tolerance = std::max(default_tolerance(tensor.dtype), tensor.dtype.is_integer() ? 0 : op.tolerance.value_or(0));
+    const double tolerance =
+        std::max(default_tolerance(tensor.dtype), tensor.dtype.is_integer() ? 0 : op.tolerance.value_or(0));
     for (int64_t k = 0; k < tensor.size(); ++k) {
       const long double value = tensor.get(k);
       const long double wanted = expected.tensors[i]->get(k);
       const bool close = std::isfinite(wanted) && std::abs(value - wanted) <= tolerance * (1 + std::abs(wanted));
       if (close || value == wanted || (std::isnan(value) && std::isnan(wanted))) continue;
       const std::string element = op.arguments[i].name + tensor.index_text(k);
-      const bool untouched = tensor.bytes.substr(k * tensor.dtype.bytes(), tensor.dtype.bytes()).find_first_not_of(kTrialFiller) == std::string::npos;
+      const bool untouched =
+          tensor.bytes.substr(k * tensor.dtype.bytes(), tensor.dtype.bytes()).find_first_not_of(kTrialFiller) ==
+          std::string::npos;
       if (untouched) return element + " was never written";
-      return cat(element, " is ", real_text(static_cast<double>(value)), ", but should be ", real_text(static_cast<double>(wanted)));
+      return cat(element, " is ", real_text(static_cast<double>(value)), ", but should be ",
+                 real_text(static_cast<double>(wanted)));
     }
   }
   return "";
@@ -45,7 +49,13 @@ std::optional<Example> ask_caller(const LiveOp& op, const Example& example, cons
     std::optional<HostTensor>& tensor = wide.tensors[i];
     if (!tensor) continue;
     tensor = tensor->converted(tensor->dtype.is_integer() ? kI64 : kF64);
-    described[i] = {tensor->bytes.data(), {OPL_DEVICE_CPU, 0}, tensor->layout.ndim, tensor->dtype.dlpack(), tensor->layout.shape, nullptr, 0};
+    described[i] = {tensor->bytes.data(),
+                    {OPL_DEVICE_CPU, 0},
+                    tensor->layout.ndim,
+                    tensor->dtype.dlpack(),
+                    tensor->layout.shape,
+                    nullptr,
+                    0};
   }
   const std::vector<OplValue> values = wide.values(described);
   const int answer = caller.reference(caller.user, reinterpret_cast<const OplOp*>(&op), values.data(), values.size());
@@ -77,10 +87,13 @@ class Verifier {
   };
 
   Reference reference_for(const LiveOp& op, const Example& example) const {
-    if (std::optional<Example> result = ask_caller(op, example, task_.caller)) return {std::move(result), "the reference"};
-    const auto host = std::find_if(devices_.begin(), devices_.end(), [](const Device& device) { return device.target.plugin->has_host_memory(); });
+    if (std::optional<Example> result = ask_caller(op, example, task_.caller))
+      return {std::move(result), "the reference"};
+    const auto host = std::find_if(devices_.begin(), devices_.end(),
+                                   [](const Device& device) { return device.target.plugin->has_host_memory(); });
     try {
-      std::optional<Trial> trial = host == devices_.end() ? std::nullopt : run_trial(op, *host, 0, example, kReferenceFiller, task_.caller);
+      std::optional<Trial> trial =
+          host == devices_.end() ? std::nullopt : run_trial(op, *host, 0, example, kReferenceFiller, task_.caller);
       if (trial) return {std::move(trial->after), "the CPU impl"};
     } catch (const Error&) {
       return {};  // The CPU impl's own result tells of it.
@@ -89,7 +102,8 @@ class Verifier {
   }
 
   void verify_op(const LiveOp& op) {
-    const std::vector<Example> examples = in_context(op.set().manifest().where(op.model().name), [&] { return make_examples(op.model()); });
+    const std::vector<Example> examples =
+        in_context(op.set().manifest().where(op.model().name), [&] { return make_examples(op.model()); });
     std::vector<Reference> references;
     references.reserve(examples.size());
     for (const Example& example : examples) references.push_back(reference_for(op, example));
@@ -100,31 +114,45 @@ class Verifier {
       }
     }
     if (results_.size() != results_before) return;
-    results_.push_back({{"op", op.model().name}, {"target", nullptr}, {"ordinal", nullptr}, {"impl", nullptr}, {"cases", 0},
-                        {"status", "skipped"}, {"detail", "no impl is for a device of this machine"}});
+    results_.push_back({{"op", op.model().name},
+                        {"target", nullptr},
+                        {"ordinal", nullptr},
+                        {"impl", nullptr},
+                        {"cases", 0},
+                        {"status", "skipped"},
+                        {"detail", "no impl is for a device of this machine"}});
   }
 
   Json verify_impl(const LiveOp& op, const Device& device, const Route& route, const std::vector<Example>& examples,
                    const std::vector<Reference>& references) const {
-    Json result{{"op", op.model().name}, {"target", device.target.text()}, {"ordinal", device.ordinal}, {"impl", route.number}, {"cases", 0},
-                {"status", "skipped"},   {"detail", "the op's example does not reach it"}};
+    Json result{{"op", op.model().name},
+                {"target", device.target.text()},
+                {"ordinal", device.ordinal},
+                {"impl", route.number},
+                {"cases", 0},
+                {"status", "skipped"},
+                {"detail", "the op's example does not reach it"}};
     int cases = 0;
     for (size_t i = 0; i < examples.size(); ++i) {
       std::string fault;
       try {
         const std::optional<Trial> trial = run_trial(op, device, route.number, examples[i], kTrialFiller, task_.caller);
         if (!trial) continue;
-        fault = trial->fault.empty() && references[i].result ? first_difference(op.model(), trial->after, *references[i].result) : trial->fault;
+        fault = trial->fault.empty() && references[i].result
+                    ? first_difference(op.model(), trial->after, *references[i].result)
+                    : trial->fault;
       } catch (const Error& error) {
         fault = error.what();
       }
       result["cases"] = ++cases;
       if (!fault.empty()) {
-        result.update({{"status", "failed"}, {"detail", examples[i].label.empty() ? fault : cat("with ", examples[i].label, ": ", fault)}});
+        result.update({{"status", "failed"},
+                       {"detail", examples[i].label.empty() ? fault : cat("with ", examples[i].label, ": ", fault)}});
         break;
       }
       if (!references[i].result) {
-        result.update({{"status", "unchecked"}, {"detail", "it ran within its bounds, but there is no CPU impl or reference to compare with"}});
+        result.update({{"status", "unchecked"},
+                       {"detail", "it ran within its bounds, but there is no CPU impl or reference to compare with"}});
       } else if (result["status"] != "unchecked") {
         result.update({{"status", "passed"}, {"detail", "agrees with " + references[i].source}});
       }

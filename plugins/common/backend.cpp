@@ -6,7 +6,9 @@ namespace {
 Backend* backend = nullptr;
 const OplHost* host = nullptr;
 
-void add(OplReply* reply, const char* field, std::string_view value) { reply->add(reply, field, value.data(), value.size()); }
+void add(OplReply* reply, const char* field, std::string_view value) {
+  reply->add(reply, field, value.data(), value.size());
+}
 
 template <class Work>
 OplStatus answer(OplReply* reply, Work work) {
@@ -52,10 +54,12 @@ OplStatus toolchain(const char* kind, const char* target, OplReply* reply) {
 
 OplStatus compile(const OplBuild* build, OplReply* reply) {
   return answer(reply, [&] {
-    const Built built = backend->compile({build->kind, build->target, build->exact != 0, split(build->locator, '\n'), build->key, build->source,
-                                          build->entry, from_c_list(build->include_dirs), from_c_list(build->defines), from_c_list(build->flags)});
+    const Built built = backend->compile({build->kind, build->target, build->exact != 0, split(build->locator, '\n'),
+                                          build->key, build->source, build->entry, from_c_list(build->include_dirs),
+                                          from_c_list(build->defines), from_c_list(build->flags)});
     add(reply, "code", built.code);
-    add(reply, "signature", {reinterpret_cast<const char*>(built.signature.data()), built.signature.size() * sizeof(OplParamType)});
+    add(reply, "signature",
+        {reinterpret_cast<const char*>(built.signature.data()), built.signature.size() * sizeof(OplParamType)});
     add(reply, "version", built.version);
     add(reply, "metadata", built.metadata);
     if (!built.target.empty()) add(reply, "target", built.target);
@@ -84,14 +88,19 @@ const OplPlugin* export_backend(const OplPlugin& description, Backend* exported)
   table.rank = [](const char* built, const char* device) { return backend->rank(built, device); };
   table.toolchain = toolchain;
   table.compile = compile;
-  table.load = [](const OplCode* code, void** kernel, OplReply* reply) { return answer(reply, [&] { *kernel = backend->load(*code); }); };
+  table.load = [](const OplCode* code, void** kernel, OplReply* reply) {
+    return answer(reply, [&] { *kernel = backend->load(*code); });
+  };
   table.launch = [](void* kernel, OplLaunch* launch, OplReply* reply) {
     return answer(reply, [&] { static_cast<Kernel*>(kernel)->launch(*launch); });
   };
-  table.memory = [](OplMemoryOp op, int32_t device, void* stream, void** to, const void* from, size_t bytes, OplReply* reply) {
+  table.memory = [](OplMemoryOp op, int32_t device, void* stream, void** to, const void* from, size_t bytes,
+                    OplReply* reply) {
     return answer(reply, [&] { backend->memory(op, device, stream, *to, from, bytes); });
   };
-  table.sync = [](int32_t device, void* stream, OplReply* reply) { return answer(reply, [&] { backend->sync(device, stream); }); };
+  table.sync = [](int32_t device, void* stream, OplReply* reply) {
+    return answer(reply, [&] { backend->sync(device, stream); });
+  };
   return &table;
 }
 

@@ -17,7 +17,8 @@ Strings operator+(Strings a, const Strings& b) {
 void run_tool(const Strings& words) {
   const Outcome outcome = run({words});
   if (outcome.failure.empty()) return;
-  fail(OPL_COMPILE_ERROR, "the compiler ", outcome.failure, '\n', trim(outcome.output), "\nThe command, in a private copy of the sources: ", shell_text(words));
+  fail(OPL_COMPILE_ERROR, "the compiler ", outcome.failure, '\n', trim(outcome.output),
+       "\nThe command, in a private copy of the sources: ", shell_text(words));
 }
 
 // The scan cannot see where a macro points an #include; the compiler can.
@@ -27,7 +28,8 @@ void check_headers_read(const std::string& rule, const fs::path& own_headers) {
     const fs::path path = fs::path(replace_all(word, "\t", " ")).lexically_normal();
     if (path.is_relative() && *path.begin() != "..") continue;
     if (!own_headers.empty() && fs::weakly_canonical(path).native().starts_with((own_headers / "").native())) continue;
-    fail(OPL_COMPILE_ERROR, "it includes ", path, ", which the cache's key does not cover; list its folder in include_dirs and include it by name");
+    fail(OPL_COMPILE_ERROR, "it includes ", path,
+         ", which the cache's key does not cover; list its folder in include_dirs and include it by name");
   }
 }
 
@@ -37,11 +39,14 @@ void read_note(Built& built) {
   constexpr size_t kCountAt = 128;
   const size_t start = built.code.find("oploader signature:");
   uint32_t count = 0;
-  if (start == std::string::npos || built.code.size() - start < kCountAt + sizeof count) fail(OPL_COMPILE_ERROR, "the compiler's output has no signature");
-  built.version = built.code.substr(start + kCompilerAt, kCountAt - kCompilerAt).c_str();  // NOLINT(readability-redundant-string-cstr): up to the NUL
+  if (start == std::string::npos || built.code.size() - start < kCountAt + sizeof count)
+    fail(OPL_COMPILE_ERROR, "the compiler's output has no signature");
+  built.version = built.code.substr(start + kCompilerAt, kCountAt - kCompilerAt)
+                      .c_str();  // NOLINT(readability-redundant-string-cstr): up to the NUL
   built.code.copy(reinterpret_cast<char*>(&count), sizeof count, start + kCountAt);
   built.signature.resize(count);
-  built.code.copy(reinterpret_cast<char*>(built.signature.data()), count * sizeof(OplParamType), start + kCountAt + sizeof count);
+  built.code.copy(reinterpret_cast<char*>(built.signature.data()), count * sizeof(OplParamType),
+                  start + kCountAt + sizeof count);
 }
 
 }  // namespace
@@ -51,18 +56,21 @@ Built compile_host_library(const HostCompiler& compiler, const Build& build) {
   const std::string source = "opl-main" + compiler.extension;
   constexpr const char* kExport = "extern \"C\" __attribute__((visibility(\"default\"))) ";
   write_file(source, cat(compiler.prelude, prelude_file("host_entry.h"), user_code(build),
-                         "using opl_signature_type = decltype(opl::describe(&", build.entry, "));\n",
-                         kExport, "int opl_entry(void** opl_values) { return opl::call(&", build.entry, ", opl_values); }\n",
+                         "using opl_signature_type = decltype(opl::describe(&", build.entry, "));\n", kExport,
+                         "int opl_entry(void** opl_values) { return opl::call(&", build.entry, ", opl_values); }\n",
                          kExport, "const opl::Note<opl_signature_type> opl_note{};\n", compiler.epilogue));
   write_file("opl-exports.map", "{ global: opl_entry; opl_note; opl_launch_error; local: *; };\n");
 
   Strings flags = compiler.compile_flags;
   Strings libraries;
   for (const std::string& dir : build.include_dirs) flags.push_back("-I" + dir);
-  for (const std::string& flag : build.flags) (flag.starts_with("-l") && flag != "-lineinfo" ? libraries : flags).push_back(flag);
+  for (const std::string& flag : build.flags)
+    (flag.starts_with("-l") && flag != "-lineinfo" ? libraries : flags).push_back(flag);
   run_tool(compiler.command + flags + Strings{"-MMD", "-MF", "opl-main.d", "-c", source, "-o", "opl-main.o"});
   check_headers_read(read_file("opl-main.d"), compiler.own_headers);
-  run_tool(compiler.command + Strings{"-shared", "opl-main.o", "-o", "opl-main.so", "-Xlinker", "-zdefs", "-Xlinker", "--version-script=opl-exports.map"} +
+  run_tool(compiler.command +
+           Strings{"-shared", "opl-main.o", "-o", "opl-main.so", "-Xlinker", "-zdefs", "-Xlinker",
+                   "--version-script=opl-exports.map"} +
            compiler.link_flags + libraries);
   Built built{read_file("opl-main.so"), {}, "", "opl_entry"};
   read_note(built);
@@ -72,7 +80,9 @@ Built compile_host_library(const HostCompiler& compiler, const Build& build) {
 Strings find_command(const std::string& text, const std::string& source_of_text) {
   Strings words = find_program(text).empty() ? split(text, ' ') : Strings{text};
   const fs::path program = words.empty() ? "" : find_program(words[0]);
-  if (program.empty()) fail(OPL_NOT_AVAILABLE, source_of_text, " is '", text, "', which is not a program (PATH is '", environment("PATH"), "')");
+  if (program.empty())
+    fail(OPL_NOT_AVAILABLE, source_of_text, " is '", text, "', which is not a program (PATH is '", environment("PATH"),
+         "')");
   words[0] = program;
   return words;
 }

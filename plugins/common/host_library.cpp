@@ -17,7 +17,8 @@ std::string fresh_path_to(const File& file) {
   std::string path = "/proc/self/fd";
   for (uint64_t bits = ++loads; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "/." : "//.";
   // Each plugin counts for itself, so the path also names this one.
-  for (auto bits = reinterpret_cast<uintptr_t>(&loads) >> 12; bits != 0; bits >>= 1) path += (bits & 1) != 0 ? "/." : "//.";
+  for (auto bits = reinterpret_cast<uintptr_t>(&loads) >> 12; bits != 0; bits >>= 1)
+    path += (bits & 1) != 0 ? "/." : "//.";
   return cat(path, '/', file.descriptor());
 }
 

@@ -27,28 +27,34 @@ constexpr SmallType kSmallTypes[] = {
 }  // namespace
 
 std::string_view prelude_file(std::string_view name) {
-  return std::find_if(std::begin(kPreludes), std::end(kPreludes), [&](const auto& file) { return file.first.ends_with(name); })->second;
+  return std::find_if(std::begin(kPreludes), std::end(kPreludes),
+                      [&](const auto& file) { return file.first.ends_with(name); })
+      ->second;
 }
 
-std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build, bool all_own_types) {
+std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build,
+                         bool all_own_types) {
   const std::string variant = cat(build.entry, ' ', join(build.defines));
   std::string text = cat("#line 1 \"oploader prelude\"\n#define OPL_INT64 ", int64, '\n', prelude_file("signature.h"));
   for (const SmallType& small : kSmallTypes) {
-    const auto vendor = std::find_if(vendor_types.begin(), vendor_types.end(), [&](const VendorType& type) { return type.dtype == small.dtype; });
+    const auto vendor = std::find_if(vendor_types.begin(), vendor_types.end(),
+                                     [&](const VendorType& type) { return type.dtype == small.dtype; });
     const bool used = variant.find(cat("opl_", small.dtype)) != std::string::npos;
     std::string_view type = small.own_type;
     if (vendor != vendor_types.end()) {
       // A vendor's header takes a third of a small compile, so it is read only if needed. The type is declared anyway,
       // in case the source names it itself.
       type = vendor->type;
-      if (!vendor->header.empty()) text += used ? cat("#include <", vendor->header, ">\n") : cat("struct ", type, ";\n");
+      if (!vendor->header.empty())
+        text += used ? cat("#include <", vendor->header, ">\n") : cat("struct ", type, ";\n");
     } else if (!used && !all_own_types) {
       continue;
     } else if (text.find("OPL_SMALL_FLOAT_H") == std::string::npos) {
       text += prelude_file("small_float.h");
     }
     const int bytes = small.dtype.starts_with("f8") ? 1 : 2;
-    text += cat("using opl_", small.dtype, " = ", type, ";\ntemplate <> struct opl::Element<", type, "> : opl::Number<", small.code | bytes << 16, "> {};\n");
+    text += cat("using opl_", small.dtype, " = ", type, ";\ntemplate <> struct opl::Element<", type, "> : opl::Number<",
+                small.code | bytes << 16, "> {};\n");
   }
   return text;
 }
@@ -64,16 +70,44 @@ std::string user_code(const Build& build, std::string_view after) {
 
 void check_hermetic(const Strings& flags) {
   constexpr std::string_view kReadsFiles[] = {
-      "-I", "-i", "--include", "--pre-include", "--system-include", "--imacros", "--sysroot", "-B", "-L", "--library-path", "-specs", "--specs",
-      "-fplugin", "-fprofile-use", "-fauto-profile", "-fmodule-file", "--config", "--options-file", "-optf", "-Wp,", "-Wl,", "-Xlinker",
-      "-Xpreprocessor", "-Xclang", "@", "--use-pch", "--pch", "-pch", "-ccbin", "--compiler-bindir",
+      "-I",
+      "-i",
+      "--include",
+      "--pre-include",
+      "--system-include",
+      "--imacros",
+      "--sysroot",
+      "-B",
+      "-L",
+      "--library-path",
+      "-specs",
+      "--specs",
+      "-fplugin",
+      "-fprofile-use",
+      "-fauto-profile",
+      "-fmodule-file",
+      "--config",
+      "--options-file",
+      "-optf",
+      "-Wp,",
+      "-Wl,",
+      "-Xlinker",
+      "-Xpreprocessor",
+      "-Xclang",
+      "@",
+      "--use-pch",
+      "--pch",
+      "-pch",
+      "-ccbin",
+      "--compiler-bindir",
   };
   for (const std::string& flag : flags) {
     // A driver may pass a list on to another tool: -Xcompiler=-O2,-I/usr/include
     for (const std::string& part : split(replace_all(replace_all(flag, "=-", ",-"), " ", ","), ',')) {
       const auto starts = [&](std::string_view prefix) { return part.starts_with(prefix) || flag.starts_with(prefix); };
       if (std::none_of(std::begin(kReadsFiles), std::end(kReadsFiles), starts)) continue;
-      fail(OPL_MANIFEST_ERROR, "flags: '", flag, "' makes the compiler read files that the cache's key does not cover; list header folders in include_dirs");
+      fail(OPL_MANIFEST_ERROR, "flags: '", flag,
+           "' makes the compiler read files that the cache's key does not cover; list header folders in include_dirs");
     }
   }
 }

@@ -13,7 +13,8 @@ struct VendorType {
 };
 
 // Defines the opl_ names of the dtypes. `int64` is the C++ type of the compiler's int64_t.
-std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build, bool all_own_types);
+std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build,
+                         bool all_own_types);
 
 // The defines, the source by #include, and `after`. Errors in what follows are put down to the entry.
 std::string user_code(const Build& build, std::string_view after = "");

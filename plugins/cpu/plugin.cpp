@@ -36,7 +36,8 @@ Strings find_compiler(const Level& level) {
   for (const std::string& name : names) {
     if (const fs::path program = find_program(name); !program.empty()) return {program};
   }
-  fail(OPL_NOT_AVAILABLE, "no C++ compiler: there is no ", join(names, " or "), " on PATH ('", environment("PATH"), "'); install one, or set OPLOADER_CXX");
+  fail(OPL_NOT_AVAILABLE, "no C++ compiler: there is no ", join(names, " or "), " on PATH ('", environment("PATH"),
+       "'); install one, or set OPLOADER_CXX");
 }
 
 class CpuBackend final : public Backend {
@@ -79,11 +80,14 @@ class CpuBackend final : public Backend {
     check_flags(build.flags, level);
     check_flags(build.locator, level);
     HostCompiler compiler{build.locator, ".cpp", "", "", level_flags(level), {"-Wl,--as-needed"}, ""};
-    compiler.prelude = cat("#ifndef __", level.architecture, "__\n#error \"this compiler does not build for ", level.architecture, "\"\n#endif\n",
-                           "#ifdef __clang__\n#define OPL_COMPILER \"clang \" __clang_version__\n#else\n#define OPL_COMPILER \"g++ \" __VERSION__\n#endif\n",
+    compiler.prelude = cat("#ifndef __", level.architecture, "__\n#error \"this compiler does not build for ",
+                           level.architecture, "\"\n#endif\n",
+                           "#ifdef __clang__\n#define OPL_COMPILER \"clang \" __clang_version__\n#else\n#define "
+                           "OPL_COMPILER \"g++ \" __VERSION__\n#endif\n",
                            type_prelude("long", {}, build, /*all_own_types=*/true));
-    compiler.compile_flags.insert(compiler.compile_flags.end(), {"-std=c++17", "-O3", "-fPIC", "-fvisibility=hidden", "-fno-math-errno", "-pipe",
-                                                                 "-frandom-seed=" + build.key, cat("-ffile-prefix-map=", fs::current_path(), "=.")});
+    compiler.compile_flags.insert(compiler.compile_flags.end(),
+                                  {"-std=c++17", "-O3", "-fPIC", "-fvisibility=hidden", "-fno-math-errno", "-pipe",
+                                   "-frandom-seed=" + build.key, cat("-ffile-prefix-map=", fs::current_path(), "=.")});
     return compile_host_library(compiler, build);
   }
 
@@ -95,9 +99,14 @@ class CpuBackend final : public Backend {
       case OPL_MEMORY_ALLOCATE:
         if (posix_memalign(&to, kAlignment, bytes) != 0) fail(OPL_DEVICE_ERROR, "out of memory for ", bytes, " bytes");
         break;
-      case OPL_MEMORY_FREE: std::free(to); break;
-      case OPL_MEMORY_ZERO: std::memset(to, 0, bytes); break;
-      default: std::memcpy(to, from, bytes);
+      case OPL_MEMORY_FREE:
+        std::free(to);
+        break;
+      case OPL_MEMORY_ZERO:
+        std::memset(to, 0, bytes);
+        break;
+      default:
+        std::memcpy(to, from, bytes);
     }
   }
 

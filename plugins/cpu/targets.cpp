@@ -28,8 +28,11 @@ const Level& detect() {
   __cpuid(1, basic.a, basic.b, basic.c, basic.d);
   __cpuid(0x80000001, extended.a, extended.b, extended.c, extended.d);
   const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
-  if (!has(basic.c, bit_CMPXCHG16B | bit_POPCNT | bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2) || !has(extended.c, bit_LAHF_LM)) return kLevels[0];
-  if (!has(basic.c, bit_AVX | bit_F16C | bit_FMA | bit_MOVBE | bit_OSXSAVE) || !has(extended.c, bit_LZCNT)) return kLevels[1];
+  if (!has(basic.c, bit_CMPXCHG16B | bit_POPCNT | bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2) ||
+      !has(extended.c, bit_LAHF_LM))
+    return kLevels[0];
+  if (!has(basic.c, bit_AVX | bit_F16C | bit_FMA | bit_MOVBE | bit_OSXSAVE) || !has(extended.c, bit_LZCNT))
+    return kLevels[1];
   // The kernel must also save the wider registers.
   constexpr unsigned kYmmState = 0x06;
   constexpr unsigned kZmmState = 0xE6;
@@ -49,7 +52,8 @@ const Level& detect() { return kLevels[4]; }
 }  // namespace
 
 const Level* find_level(std::string_view name) {
-  const Level* found = std::find_if(std::begin(kLevels), std::end(kLevels), [&](const Level& level) { return level.name == name; });
+  const Level* found =
+      std::find_if(std::begin(kLevels), std::end(kLevels), [&](const Level& level) { return level.name == name; });
   return found == std::end(kLevels) ? nullptr : found;
 }
 
@@ -67,7 +71,9 @@ const Level& this_machine() {
 int rank(std::string_view built, std::string_view device) {
   const Level* code = find_level(built);
   const Level* machine = find_level(device);
-  return code && machine && code->architecture == machine->architecture && code <= machine ? static_cast<int>(code - kLevels) + 1 : 0;
+  return code && machine && code->architecture == machine->architecture && code <= machine
+             ? static_cast<int>(code - kLevels) + 1
+             : 0;
 }
 
 Strings level_flags(const Level& level) {
@@ -80,7 +86,8 @@ Strings level_flags(const Level& level) {
 }
 
 void check_flags(const Strings& flags, const Level& level) {
-  constexpr std::string_view kHarmless[] = {"-mno-", "-mtune=", "-mprefer-", "-mfpmath=", "-mrecip", "-mllvm", "-m64", "-mbranch-protection"};
+  constexpr std::string_view kHarmless[] = {
+      "-mno-", "-mtune=", "-mprefer-", "-mfpmath=", "-mrecip", "-mllvm", "-m64", "-mbranch-protection"};
   Strings allowed = level_flags(level);
   for (const Level& lower : kLevels) {
     if (rank(lower.name, level.name) > 0) allowed.push_back(cat("-march=", lower.name));
@@ -90,7 +97,8 @@ void check_flags(const Strings& flags, const Level& level) {
       fail(OPL_MANIFEST_ERROR, "flags: '", flag, "' would load a second OpenMP runtime; use split to run on threads");
     }
     if (!flag.starts_with("-m") || std::count(allowed.begin(), allowed.end(), flag) != 0) continue;
-    const bool harmless = std::any_of(std::begin(kHarmless), std::end(kHarmless), [&](std::string_view prefix) { return flag.starts_with(prefix); });
+    const bool harmless = std::any_of(std::begin(kHarmless), std::end(kHarmless),
+                                      [&](std::string_view prefix) { return flag.starts_with(prefix); });
     if (harmless && !flag.ends_with("=native")) continue;
     fail(OPL_MANIFEST_ERROR, "flags: with '", flag, "' the code might not run on every cpu:", level.name,
          " machine; remove it, and limit the impl with targets if it needs a higher level");

@@ -30,7 +30,8 @@ struct OpenMp {
 
 uint64_t libraries_ever_loaded() {
   uint64_t count = 0;
-  dl_iterate_phdr([](dl_phdr_info* info, size_t, void* out) { return *static_cast<uint64_t*>(out) = info->dlpi_adds, 1; }, &count);
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* out) { return *static_cast<uint64_t*>(out) = info->dlpi_adds, 1; }, &count);
   return count;
 }
 
@@ -59,7 +60,9 @@ const OpenMp* borrowed_openmp() {
   static std::atomic<const OpenMp*> found{nullptr};
   static std::atomic<uint64_t> searched_at{0};
   if (fork_generation() != 0) return nullptr;
-  if (const uint64_t loaded = found ? 0 : libraries_ever_loaded(); loaded != 0 && searched_at.exchange(loaded) != loaded) found = find_openmp();
+  if (const uint64_t loaded = found ? 0 : libraries_ever_loaded();
+      loaded != 0 && searched_at.exchange(loaded) != loaded)
+    found = find_openmp();
   return found;
 }
 
@@ -78,7 +81,9 @@ struct Job {
   std::exception_ptr exception{};
 
   void run_part(int64_t part, void** values, int64_t& begin, int64_t& end) {
-    const auto boundary = [&](int64_t i) { return static_cast<int64_t>(static_cast<__int128>(launch.split) * i / parts); };
+    const auto boundary = [&](int64_t i) {
+      return static_cast<int64_t>(static_cast<__int128>(launch.split) * i / parts);
+    };
     begin = boundary(part);
     end = boundary(part + 1);
     int own_result = 0;
@@ -122,7 +127,8 @@ std::atomic<int> chosen_threads{0};
 void read_thread_setting() {
   const std::string text = option("num_threads");
   const int64_t threads = text.empty() ? 0 : parse_integer(trim(text)).value_or(-1);
-  if (threads < 0 || threads > 4096) fail(OPL_ARGUMENT_ERROR, "OPLOADER_NUM_THREADS is '", text, "', which is not a number of threads");
+  if (threads < 0 || threads > 4096)
+    fail(OPL_ARGUMENT_ERROR, "OPLOADER_NUM_THREADS is '", text, "', which is not a number of threads");
   chosen_threads = static_cast<int>(threads);
 }
 
@@ -133,14 +139,16 @@ int team_size() {
 }
 
 int run_split(const HostLibrary& code, const OplLaunch& launch, int64_t cost) {
-  if (launch.split < 2 || cost < 2 * kCostPerSpinningThread || launch.count > kMostParams) return code.call(launch.values);
+  if (launch.split < 2 || cost < 2 * kCostPerSpinningThread || launch.count > kMostParams)
+    return code.call(launch.values);
   const OpenMp* openmp = borrowed_openmp();
   const int64_t worth = cost / (openmp ? kCostPerSpinningThread : kCostPerSleepingThread);
   const int64_t available = openmp && chosen_threads == 0 ? std::min(team_size(), openmp->max_threads()) : team_size();
   const auto threads = static_cast<int>(std::min({available, worth, launch.split}));
   if (threads < 2) return code.call(launch.values);
 
-  Job job{code, launch, std::min(launch.split, threads * std::clamp<int64_t>(cost / threads / kCostPerPart, 1, 16)), threads};
+  Job job{code, launch, std::min(launch.split, threads * std::clamp<int64_t>(cost / threads / kCostPerPart, 1, 16)),
+          threads};
   std::fegetenv(&job.floating_point);
   if (openmp) {
     // The whole team even for a small job: GNU's runtime ends the threads that a smaller one leaves out.

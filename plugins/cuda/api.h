@@ -45,25 +45,25 @@ struct LaunchConfig {
 };
 
 // X(exported name, parameters). Each returns a Result.
-#define OPL_CUDA_CALLS(X)                                                                                    \
-  X(cuInit, (unsigned flags))                                                                                \
-  X(cuGetErrorName, (int code, const char** name))                                                           \
-  X(cuDeviceGetCount, (int* count))                                                                          \
-  X(cuDeviceGet, (int* device, int ordinal))                                                                 \
-  X(cuDeviceGetName, (char* name, int size, int device))                                                     \
-  X(cuDeviceGetAttribute, (int* value, int attribute, int device))                                           \
-  X(cuDevicePrimaryCtxRetain, (void** context, int device))                                                  \
-  X(cuCtxGetCurrent, (void** context))                                                                       \
-  X(cuCtxGetDevice, (int* device))                                                                           \
-  X(cuCtxPushCurrent_v2, (void* context))                                                                    \
-  X(cuCtxPopCurrent_v2, (void** context))                                                                    \
-  X(cuLibraryLoadData, (void** library, const void* code, void* jit_options, void** jit_values,              \
-                        unsigned jit_count, void* options, void** values, unsigned count))                   \
-  X(cuLibraryUnload, (void* library))                                                                        \
-  X(cuLibraryGetKernel, (void** kernel, void* library, const char* name))                                    \
-  X(cuKernelGetFunction, (void** function, void* kernel))                                                    \
-  X(cuFuncGetAttribute, (int* value, int attribute, void* function))                                         \
-  X(cuFuncSetAttribute, (void* function, int attribute, int value))                                          \
+#define OPL_CUDA_CALLS(X)                                                                                           \
+  X(cuInit, (unsigned flags))                                                                                       \
+  X(cuGetErrorName, (int code, const char** name))                                                                  \
+  X(cuDeviceGetCount, (int* count))                                                                                 \
+  X(cuDeviceGet, (int* device, int ordinal))                                                                        \
+  X(cuDeviceGetName, (char* name, int size, int device))                                                            \
+  X(cuDeviceGetAttribute, (int* value, int attribute, int device))                                                  \
+  X(cuDevicePrimaryCtxRetain, (void** context, int device))                                                         \
+  X(cuCtxGetCurrent, (void** context))                                                                              \
+  X(cuCtxGetDevice, (int* device))                                                                                  \
+  X(cuCtxPushCurrent_v2, (void* context))                                                                           \
+  X(cuCtxPopCurrent_v2, (void** context))                                                                           \
+  X(cuLibraryLoadData, (void** library, const void* code, void* jit_options, void** jit_values, unsigned jit_count, \
+                        void* options, void** values, unsigned count))                                              \
+  X(cuLibraryUnload, (void* library))                                                                               \
+  X(cuLibraryGetKernel, (void** kernel, void* library, const char* name))                                           \
+  X(cuKernelGetFunction, (void** function, void* kernel))                                                           \
+  X(cuFuncGetAttribute, (int* value, int attribute, void* function))                                                \
+  X(cuFuncSetAttribute, (void* function, int attribute, int value))                                                 \
   X(cuLaunchKernelEx, (const LaunchConfig* config, void* function, void** params, void** extra))
 
 // Missing before CUDA 12.4.

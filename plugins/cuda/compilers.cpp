@@ -15,20 +15,24 @@ namespace opl::plugin::cuda {
 namespace {
 
 gpu::LibrarySearch nvrtc_search() {
-  return {"libnvrtc", {"nvidia/cu1*/lib", "nvidia/cuda_nvrtc/lib", "torch/lib"}, {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"}};
+  return {"libnvrtc",
+          {"nvidia/cu1*/lib", "nvidia/cuda_nvrtc/lib", "torch/lib"},
+          {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"},
+          {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"}};
 }
 
 std::string prelude(std::string_view int64, const Build& build) {
   return "#define OPL_WARP_SIZE 32\n" + type_prelude(int64,
-                                                    {{"f16", "__half", "cuda_fp16.h"},
-                                                     {"bf16", "__nv_bfloat16", "cuda_bf16.h"},
-                                                     {"f8e4m3", "__nv_fp8_e4m3", "cuda_fp8.h"},
-                                                     {"f8e5m2", "__nv_fp8_e5m2", "cuda_fp8.h"}},
-                                                    build, /*all_own_types=*/false);
+                                                     {{"f16", "__half", "cuda_fp16.h"},
+                                                      {"bf16", "__nv_bfloat16", "cuda_bf16.h"},
+                                                      {"f8e4m3", "__nv_fp8_e4m3", "cuda_fp8.h"},
+                                                      {"f8e5m2", "__nv_fp8_e5m2", "cuda_fp8.h"}},
+                                                     build, /*all_own_types=*/false);
 }
 
 void check_flags(const Build& build) {
-  gpu::refuse_target_flags(build, {"-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code"});
+  gpu::refuse_target_flags(build,
+                           {"-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code"});
 }
 
 // From the file's name, since opening the library takes longer than a cache hit should. 0 if it does not say.
@@ -41,10 +45,12 @@ int major_version(const fs::path& library) {
 // The runtime's headers and CCCL: those that came with the library, else those of a toolkit of the same major version.
 void add_headers(const fs::path& library, Toolchain& toolchain) {
   const fs::path root = library.parent_path().parent_path();
-  std::vector<fs::path> folders{root / "include", root.parent_path() / "cuda_runtime/include", root.parent_path() / "cuda_cccl/include",
-                                root / "targets/x86_64-linux/include", root / "targets/sbsa-linux/include"};
+  std::vector<fs::path> folders{root / "include", root.parent_path() / "cuda_runtime/include",
+                                root.parent_path() / "cuda_cccl/include", root / "targets/x86_64-linux/include",
+                                root / "targets/sbsa-linux/include"};
   for (const fs::path& toolkit : nvrtc_search().toolkit_roots()) {
-    if (!list_folder(toolkit / "lib64", cat("libnvrtc.so.", major_version(library))).empty()) folders.push_back(toolkit / "include");
+    if (!list_folder(toolkit / "lib64", cat("libnvrtc.so.", major_version(library))).empty())
+      folders.push_back(toolkit / "include");
   }
   if (library.native().starts_with("/usr/lib")) folders.emplace_back("/usr/include");
   const auto add_first_with = [&](const std::initializer_list<const char*> inner, const char* header) {
@@ -84,8 +90,9 @@ Arch choose_arch(const Build& build, const std::vector<int>& supported, int vers
     }
   }
   if (best) return *best;
-  fail(OPL_NOT_AVAILABLE, build.locator[0], " does not know ", build.target, "; it builds for sm_", join(supported, ", sm_"), ". Install ",
-       wanted.number < supported.front() ? "an older" : "a newer", " NVRTC, or point OPLOADER_NVRTC at one");
+  fail(OPL_NOT_AVAILABLE, build.locator[0], " does not know ", build.target, "; it builds for sm_",
+       join(supported, ", sm_"), ". Install ", wanted.number < supported.front() ? "an older" : "a newer",
+       " NVRTC, or point OPLOADER_NVRTC at one");
 }
 
 }  // namespace
@@ -93,9 +100,12 @@ Arch choose_arch(const Build& build, const std::vector<int>& supported, int vers
 Toolchain find_nvrtc() {
   const gpu::LibrarySearch search = nvrtc_search();
   const std::vector<fs::path> found = search.chosen_or_candidates("nvrtc");
-  if (found.empty()) fail(OPL_NOT_AVAILABLE, "no NVRTC in ", search.places(), "; `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime`, or set CUDA_HOME");
+  if (found.empty())
+    fail(OPL_NOT_AVAILABLE, "no NVRTC in ", search.places(),
+         "; `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime`, or set CUDA_HOME");
   const int driver_major = driver_version() / 1000;
-  const auto loadable = std::find_if(found.begin(), found.end(), [&](const fs::path& path) { return major_version(path) <= driver_major; });
+  const auto loadable = std::find_if(found.begin(), found.end(),
+                                     [&](const fs::path& path) { return major_version(path) <= driver_major; });
   const fs::path& library = loadable == found.end() ? found.front() : *loadable;
   Toolchain toolchain{library, {file_identity(library), gpu::standard_headers_identity()}, {library}};
   add_headers(library, toolchain);
@@ -113,14 +123,23 @@ Built compile_with_nvrtc(const Build& build) {
   get_version(&major, &minor);
   const int version = 1000 * major + 10 * minor;
   // NVRTC opens its builtins by name and does not look beside itself.
-  if (const fs::path builtins = path.parent_path() / cat("libnvrtc-builtins.so.", major, '.', minor); is_file(builtins)) Library{builtins};
+  if (const fs::path builtins = path.parent_path() / cat("libnvrtc-builtins.so.", major, '.', minor); is_file(builtins))
+    Library{builtins};
 
   const Arch arch = choose_arch(build, supported_archs(library), version);
-  gpu::RuntimeCompiler compiler{library, "nvrtc", arch.ptx ? "PTX" : "CUBIN", "#define OPL_COPY memcpy\n" + prelude("long long", build), "",
-                                {"-arch=" + arch.text(), "-default-device", "-diag-suppress=47"}, {build.locator.begin() + 1, build.locator.end()},
-                                {"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"}, "__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__"};
+  gpu::RuntimeCompiler compiler{library,
+                                "nvrtc",
+                                arch.ptx ? "PTX" : "CUBIN",
+                                "#define OPL_COPY memcpy\n" + prelude("long long", build),
+                                "",
+                                {"-arch=" + arch.text(), "-default-device", "-diag-suppress=47"},
+                                {build.locator.begin() + 1, build.locator.end()},
+                                {"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"},
+                                "__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__"};
   // Its own cache starts the driver, and symbols in anonymous namespaces get random names.
-  if (version >= 12090) compiler.options.insert(compiler.options.end(), {"--no-cache", "--frandom-seed=" + cat(std::stoul(build.key.substr(0, 7), nullptr, 16))});
+  if (version >= 12090)
+    compiler.options.insert(compiler.options.end(),
+                            {"--no-cache", "--frandom-seed=" + cat(std::stoul(build.key.substr(0, 7), nullptr, 16))});
   Built built = gpu::compile_at_run_time(compiler, build);
   built.version = "NVRTC " + built.version;
   built.metadata += cat('\n', version);
@@ -139,10 +158,17 @@ Built compile_with_nvcc(const Build& build) {
   const fs::path root = fs::canonical(build.locator[0]).parent_path().parent_path();
   const Arch arch = *Arch::parse(build.target);
   const std::string gencode = cat("-gencode=arch=", Arch{arch.number, arch.suffix, true}.text(), ",code=", arch.text());
-  HostCompiler compiler{build.locator, ".cu", "", "", {gencode, "-std=c++17", "-O3", "--expt-relaxed-constexpr", "-Xcompiler=-fPIC,-fvisibility=hidden"},
-                        {gencode, cat("-L", root / "lib64/stubs"), "-Xlinker", "--strip-all"}, root};
+  HostCompiler compiler{
+      build.locator,
+      ".cu",
+      "",
+      "",
+      {gencode, "-std=c++17", "-O3", "--expt-relaxed-constexpr", "-Xcompiler=-fPIC,-fvisibility=hidden"},
+      {gencode, cat("-L", root / "lib64/stubs"), "-Xlinker", "--strip-all"},
+      root};
   compiler.prelude = cat("#define OPL_TEXT(x) #x\n#define OPL_NUMBER(x) OPL_TEXT(x)\n",
-                         "#define OPL_COMPILER \"nvcc \" OPL_NUMBER(__CUDACC_VER_MAJOR__) \".\" OPL_NUMBER(__CUDACC_VER_MINOR__) \".\" OPL_NUMBER(__CUDACC_VER_BUILD__)\n",
+                         "#define OPL_COMPILER \"nvcc \" OPL_NUMBER(__CUDACC_VER_MAJOR__) \".\" "
+                         "OPL_NUMBER(__CUDACC_VER_MINOR__) \".\" OPL_NUMBER(__CUDACC_VER_BUILD__)\n",
                          "#define OPL_DEVICE __host__ __device__\n#define OPL_COPY memcpy\n", prelude("long", build));
   compiler.epilogue = gpu::launch_error_function("cuda");
   Built built = compile_host_library(compiler, build);

@@ -12,8 +12,13 @@ namespace opl::plugin::cuda {
 namespace {
 
 constexpr int kOldestDriver = 12000;
-constexpr gpu::CommonNames kCommonNames = {"cuMemAlloc_v2",   "cuMemFree_v2",        "cuMemcpyHtoD_v2", "cuMemcpyDtoH_v2",
-                                           "cuMemsetD8Async", "cuStreamSynchronize", "cuThreadExchangeStreamCaptureMode"};
+constexpr gpu::CommonNames kCommonNames = {"cuMemAlloc_v2",
+                                           "cuMemFree_v2",
+                                           "cuMemcpyHtoD_v2",
+                                           "cuMemcpyDtoH_v2",
+                                           "cuMemsetD8Async",
+                                           "cuStreamSynchronize",
+                                           "cuThreadExchangeStreamCaptureMode"};
 
 std::string version_text(int version) { return cat(version / 1000, '.', version % 1000 / 10); }
 
@@ -23,7 +28,8 @@ Library open_library() {
     const fs::path file = library_of(library.get("cuInit"));
     // Kunlunxin's runtime installs a library of the same name, and a call into it can break the framework.
     const std::string name = file.filename();
-    if (name.find("xpucuda") != std::string::npos || name.find("kunlun") != std::string::npos || library.find("xpu_device_count")) {
+    if (name.find("xpucuda") != std::string::npos || name.find("kunlun") != std::string::npos ||
+        library.find("xpu_device_count")) {
       fail(OPL_NOT_AVAILABLE, file, " is Kunlunxin's look-alike");
     }
     return library;
@@ -37,27 +43,40 @@ int ask_version(const Library& library) {
   library.get("cuDriverGetVersion", get_version);
   int version = 0;
   if (get_version(&version) == kStubLibrary) {
-    fail(OPL_NOT_AVAILABLE, library_of(library.get("cuInit")), " is the toolkit's stub, not a driver; take its folder off LD_LIBRARY_PATH");
+    fail(OPL_NOT_AVAILABLE, library_of(library.get("cuInit")),
+         " is the toolkit's stub, not a driver; take its folder off LD_LIBRARY_PATH");
   }
   return version;
 }
 
 std::string remedy(int code) {
   switch (code) {
-    case kNotInitialized: return is_forked_child() ? "a forked process cannot use its parent's driver; start workers with 'spawn'" : "";
-    case kNoDevice: return cat("the driver shows no device (CUDA_VISIBLE_DEVICES is '", environment("CUDA_VISIBLE_DEVICES"), "')");
-    case kSystemDriverMismatch: return "libcuda and the kernel module are of different versions; reboot after a driver upgrade";
-    case kCompatNotSupportedOnDevice: return "this GPU cannot use the forward-compatibility package; take its compat folder off the library path";
-    case kUnsupportedPtxVersion: return "the PTX is newer than the driver; upgrade the driver, or build a cubin";
-    case kNoBinaryForGpu: return "the code is for another GPU";
-    case kLaunchOutOfResources: return "the block needs more registers than the device has; make it smaller";
-    case kInvalidClusterSize: return "the device cannot run a cluster of this size, or the grid is not a multiple of it";
+    case kNotInitialized:
+      return is_forked_child() ? "a forked process cannot use its parent's driver; start workers with 'spawn'" : "";
+    case kNoDevice:
+      return cat("the driver shows no device (CUDA_VISIBLE_DEVICES is '", environment("CUDA_VISIBLE_DEVICES"), "')");
+    case kSystemDriverMismatch:
+      return "libcuda and the kernel module are of different versions; reboot after a driver upgrade";
+    case kCompatNotSupportedOnDevice:
+      return "this GPU cannot use the forward-compatibility package; take its compat folder off the library path";
+    case kUnsupportedPtxVersion:
+      return "the PTX is newer than the driver; upgrade the driver, or build a cubin";
+    case kNoBinaryForGpu:
+      return "the code is for another GPU";
+    case kLaunchOutOfResources:
+      return "the block needs more registers than the device has; make it smaller";
+    case kInvalidClusterSize:
+      return "the device cannot run a cluster of this size, or the grid is not a multiple of it";
     case kIllegalAddress:
     case kAssert:
-    case kLaunchFailed: return "an earlier kernel faulted and the process must restart; CUDA_LAUNCH_BLOCKING=1 shows which";
-    case kCaptureInvalidated: return "an earlier call spoilt the graph that this stream is capturing";
-    case kCaptureImplicit: return "another stream is capturing a graph; pass that one as stream=";
-    default: return "";
+    case kLaunchFailed:
+      return "an earlier kernel faulted and the process must restart; CUDA_LAUNCH_BLOCKING=1 shows which";
+    case kCaptureInvalidated:
+      return "an earlier call spoilt the graph that this stream is capturing";
+    case kCaptureImplicit:
+      return "another stream is capturing a graph; pass that one as stream=";
+    default:
+      return "";
   }
 }
 
@@ -71,9 +90,11 @@ void check_whole(std::string_view image, bool ptx) {
   } header{};
   constexpr uint32_t kFatbinMagic = 0xBA55ED50;
   image.copy(reinterpret_cast<char*>(&header), sizeof header);
-  const bool whole = header.magic == kFatbinMagic ? image.size() >= std::max<size_t>(header.header_size, sizeof header) && header.size <= image.size() - header.header_size
-                     : is_elf(image)              ? is_whole_elf(image)
-                                                  : ptx || image.find(".version") != std::string_view::npos;
+  const bool whole = header.magic == kFatbinMagic
+                         ? image.size() >= std::max<size_t>(header.header_size, sizeof header) &&
+                               header.size <= image.size() - header.header_size
+                     : is_elf(image) ? is_whole_elf(image)
+                                     : ptx || image.find(".version") != std::string_view::npos;
   if (!whole) fail(OPL_NOT_AVAILABLE, "it is not a whole cubin, fatbin or PTX file");
 }
 
@@ -124,18 +145,21 @@ class CudaDriver final : public gpu::Driver {
 
   void check_toolkit(int version) const override {
     if (version / 1000 <= version_ / 1000) return;
-    fail(OPL_NOT_AVAILABLE, "it was built with CUDA ", version_text(version), ", but the driver is for CUDA ", version_text(version_),
-         "; upgrade the driver, or build with a CUDA ", version_ / 1000, " compiler");
+    fail(OPL_NOT_AVAILABLE, "it was built with CUDA ", version_text(version), ", but the driver is for CUDA ",
+         version_text(version_), "; upgrade the driver, or build with a CUDA ", version_ / 1000, " compiler");
   }
 
   gpu::Function load(const OplCode& code, const std::string& symbol) const override {
-    check_whole({code.bytes, code.byte_count}, std::string_view(code.target).starts_with("compute_") && code.byte_count != 0);
+    check_whole({code.bytes, code.byte_count},
+                std::string_view(code.target).starts_with("compute_") && code.byte_count != 0);
     void* library = nullptr;
-    check(api_.cuLibraryLoadData(&library, code.bytes, nullptr, nullptr, 0, nullptr, nullptr, 0), "cuLibraryLoadData", OPL_NOT_AVAILABLE);
+    check(api_.cuLibraryLoadData(&library, code.bytes, nullptr, nullptr, 0, nullptr, nullptr, 0), "cuLibraryLoadData",
+          OPL_NOT_AVAILABLE);
     try {
       void* kernel = nullptr;
       void* function = nullptr;
-      check(api_.cuLibraryGetKernel(&kernel, library, symbol.c_str()), ("looking up " + symbol).c_str(), OPL_NOT_AVAILABLE);
+      check(api_.cuLibraryGetKernel(&kernel, library, symbol.c_str()), ("looking up " + symbol).c_str(),
+            OPL_NOT_AVAILABLE);
       // Loading is lazy: only this shows whether the code suits the device.
       check(api_.cuKernelGetFunction(&function, kernel), "cuKernelGetFunction", OPL_NOT_AVAILABLE);
       if (api_.cuKernelGetParamInfo) gpu::check_param_sizes(symbol, param_sizes(kernel), code);
@@ -155,10 +179,12 @@ class CudaDriver final : public gpu::Driver {
     }
     if (const OplSettingValue& cluster = launch.settings[gpu::kCluster]; gpu::has_clusters(launch)) {
       LaunchAttribute& attribute = attributes[config.attribute_count++] = {kClusterDimension, {1, 1, 1}};
-      for (int k = 0; k < cluster.count; ++k) attribute.value[k] = static_cast<unsigned>(std::clamp<int64_t>(cluster.values[k], 0, 1024));
+      for (int k = 0; k < cluster.count; ++k)
+        attribute.value[k] = static_cast<unsigned>(std::clamp<int64_t>(cluster.values[k], 0, 1024));
     }
     // Without it a launch simply waits for the one before, which is always right.
-    if (launch.settings[gpu::kPdl].values[0] != 0 && function.limits.clusters_and_pdl) attributes[config.attribute_count++] = {kProgrammaticSerialization, {1}};
+    if (launch.settings[gpu::kPdl].values[0] != 0 && function.limits.clusters_and_pdl)
+      attributes[config.attribute_count++] = {kProgrammaticSerialization, {1}};
     check(api_.cuLaunchKernelEx(&config, function.handle, launch.values, nullptr), "the launch");
   }
 
@@ -184,7 +210,8 @@ class CudaDriver final : public gpu::Driver {
 
   std::vector<size_t> param_sizes(void* kernel) const {
     std::vector<size_t> sizes;
-    for (size_t offset = 0, size = 0; api_.cuKernelGetParamInfo(kernel, sizes.size(), &offset, &size) == 0;) sizes.push_back(size);
+    for (size_t offset = 0, size = 0; api_.cuKernelGetParamInfo(kernel, sizes.size(), &offset, &size) == 0;)
+      sizes.push_back(size);
     return sizes;
   }
 
@@ -220,7 +247,8 @@ std::unique_ptr<gpu::Driver> start_driver() {
   const Library library = open_library();
   const int version = ask_version(library);
   if (version < kOldestDriver) {
-    fail(OPL_DEVICE_ERROR, "the NVIDIA driver is for CUDA ", version_text(version), ", and oploader needs 12.0; upgrade to driver 525 or later");
+    fail(OPL_DEVICE_ERROR, "the NVIDIA driver is for CUDA ", version_text(version),
+         ", and oploader needs 12.0; upgrade to driver 525 or later");
   }
   return std::make_unique<CudaDriver>(library, version);
 }

@@ -30,7 +30,8 @@ Strings targets_from_nvml() {
     void* device = nullptr;
     int major = 0;
     int minor = 0;
-    if (get_device(i, &device) == 0 && get_capability(device, &major, &minor) == 0) targets.push_back(Arch::of_device(major, minor).text());
+    if (get_device(i, &device) == 0 && get_capability(device, &major, &minor) == 0)
+      targets.push_back(Arch::of_device(major, minor).text());
   }
   stop();
   return targets;
@@ -60,8 +61,12 @@ class CudaBackend final : public gpu::GpuBackend {
     return code && gpu ? cuda::rank(*code, *gpu) : 0;
   }
 
-  Toolchain toolchain(const std::string& kind, const std::string& /*target*/) override { return kind == "host" ? find_nvcc() : find_nvrtc(); }
-  Built compile(const Build& build) override { return build.kind == "host" ? compile_with_nvcc(build) : compile_with_nvrtc(build); }
+  Toolchain toolchain(const std::string& kind, const std::string& /*target*/) override {
+    return kind == "host" ? find_nvcc() : find_nvrtc();
+  }
+  Built compile(const Build& build) override {
+    return build.kind == "host" ? compile_with_nvcc(build) : compile_with_nvrtc(build);
+  }
 
  private:
   std::unique_ptr<gpu::Driver> start_driver() override { return cuda::start_driver(); }

@@ -8,7 +8,7 @@ namespace opl::plugin::cuda {
 
 // sm_90a, compute_100f and the like.
 struct Arch {
-  int number;         // 10 * major + minor
+  int number;          // 10 * major + minor
   char suffix = '\0';  // 'a' for one device, 'f' for a family
   bool ptx = false;
 

@@ -11,7 +11,8 @@ std::string triple(const int64_t* sizes) { return join(std::span(sizes, 3), " x 
 
 class DeviceKernel final : public Kernel {
  public:
-  DeviceKernel(const Driver& driver, int ordinal, Function function) : driver_(driver), ordinal_(ordinal), function_(function) {}
+  DeviceKernel(const Driver& driver, int ordinal, Function function)
+      : driver_(driver), ordinal_(ordinal), function_(function) {}
 
   void launch(OplLaunch& launch) const override {
     check_geometry(launch);
@@ -27,17 +28,19 @@ class DeviceKernel final : public Kernel {
     for (int k = 0; k < 3; ++k) {
       threads *= std::min(launch.block[k], limits.block_threads + 1);
       if (launch.grid[k] <= limits.grid[k]) continue;
-      fail(OPL_ARGUMENT_ERROR, "the grid is ", triple(launch.grid), " blocks, but the device takes at most ", triple(limits.grid), "; pass a smaller batch");
+      fail(OPL_ARGUMENT_ERROR, "the grid is ", triple(launch.grid), " blocks, but the device takes at most ",
+           triple(limits.grid), "; pass a smaller batch");
     }
     if (threads == 0 || threads > limits.block_threads) {
-      fail(OPL_DEVICE_ERROR, "the block is ", triple(launch.block), " threads, but this kernel can have 1 to ", limits.block_threads,
-           " on this device; change `block` in the manifest, or the kernel's __launch_bounds__");
+      fail(OPL_DEVICE_ERROR, "the block is ", triple(launch.block), " threads, but this kernel can have 1 to ",
+           limits.block_threads, " on this device; change `block` in the manifest, or the kernel's __launch_bounds__");
     }
     if (!limits.clusters_and_pdl && has_clusters(launch)) {
       fail(OPL_DEVICE_ERROR, "this device has no thread block clusters; limit the impl with targets");
     }
     if (launch.shared > limits.dynamic_shared) {
-      fail(OPL_DEVICE_ERROR, "the kernel asks for ", launch.shared, " bytes of shared memory, but this device leaves it ", limits.dynamic_shared,
+      fail(OPL_DEVICE_ERROR, "the kernel asks for ", launch.shared,
+           " bytes of shared memory, but this device leaves it ", limits.dynamic_shared,
            "; make `shared` or `when` depend on device.shared");
     }
   }
@@ -58,7 +61,8 @@ class HostKernel final : public Kernel {
     const OnDevice on_device(driver_, ordinal_);
     const RelaxedCapture relaxed(driver_);
     launch.result = code_.call(launch.values);
-    if (const char* error = launch_error_(); error && launch.result >= 0) fail(OPL_DEVICE_ERROR, "the host function's launch failed: ", error);
+    if (const char* error = launch_error_(); error && launch.result >= 0)
+      fail(OPL_DEVICE_ERROR, "the host function's launch failed: ", error);
   }
 
  private:
@@ -92,7 +96,8 @@ Strings GpuBackend::targets_from_driver() {
 
 TargetInfo GpuBackend::device(int ordinal) {
   const int count = devices().count;
-  if (ordinal < 0 || ordinal >= count) fail(OPL_ARGUMENT_ERROR, "there is no device ", ordinal, ": the driver shows ", count);
+  if (ordinal < 0 || ordinal >= count)
+    fail(OPL_ARGUMENT_ERROR, "there is no device ", ordinal, ": the driver shows ", count);
   return driver().device(ordinal);
 }
 
@@ -111,11 +116,16 @@ void GpuBackend::memory(OplMemoryOp op, int device, void* stream, void*& to, con
   const Driver& gpu = driver();
   const OnDevice on_device(gpu, device);
   switch (op) {
-    case OPL_MEMORY_ALLOCATE: return gpu.check(gpu.calls().allocate(&to, bytes), "allocating device memory");
-    case OPL_MEMORY_FREE: return gpu.check(gpu.calls().release(to), "freeing device memory");
-    case OPL_MEMORY_UPLOAD: return gpu.check(gpu.calls().upload(to, from, bytes), "copying to the device");
-    case OPL_MEMORY_DOWNLOAD: return gpu.check(gpu.calls().download(to, from, bytes), "copying from the device");
-    case OPL_MEMORY_ZERO: return gpu.check(gpu.calls().fill(to, 0, bytes, stream), "zeroing device memory");
+    case OPL_MEMORY_ALLOCATE:
+      return gpu.check(gpu.calls().allocate(&to, bytes), "allocating device memory");
+    case OPL_MEMORY_FREE:
+      return gpu.check(gpu.calls().release(to), "freeing device memory");
+    case OPL_MEMORY_UPLOAD:
+      return gpu.check(gpu.calls().upload(to, from, bytes), "copying to the device");
+    case OPL_MEMORY_DOWNLOAD:
+      return gpu.check(gpu.calls().download(to, from, bytes), "copying from the device");
+    case OPL_MEMORY_ZERO:
+      return gpu.check(gpu.calls().fill(to, 0, bytes, stream), "zeroing device memory");
   }
 }
 

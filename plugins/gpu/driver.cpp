@@ -25,7 +25,8 @@ void check_param_sizes(const std::string& symbol, const std::vector<size_t>& siz
   std::transform(code.params, code.params + code.param_count, passed.begin(),
                  [](OplParamType type) { return (type.flags & OPL_TYPE_POINTER) != 0 ? sizeof(void*) : type.bytes; });
   if (passed == sizes) return;
-  fail(OPL_COMPILE_ERROR, "the parameters of ", symbol, " have (", join(sizes), ") bytes, but params passes (", join(passed), "); correct the types that it states");
+  fail(OPL_COMPILE_ERROR, "the parameters of ", symbol, " have (", join(sizes), ") bytes, but params passes (",
+       join(passed), "); correct the types that it states");
 }
 
 }  // namespace opl::plugin::gpu

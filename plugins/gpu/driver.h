@@ -61,7 +61,8 @@ class Driver {
   virtual std::string explain(int code) const = 0;
 
   void check(int code, const char* call, OplStatus status = OPL_DEVICE_ERROR) const {
-    if (code != 0) [[unlikely]] fail(status, call, " failed: ", explain(code));
+    if (code != 0) [[unlikely]]
+      fail(status, call, " failed: ", explain(code));
   }
   const CommonCalls& calls() const { return calls_; }
   // A driver's state does not survive a fork.
@@ -82,7 +83,8 @@ void check_param_sizes(const std::string& symbol, const std::vector<size_t>& siz
 
 class OnDevice {
  public:
-  OnDevice(const Driver& driver, int ordinal) : driver_(driver), previous_((driver.check_process(), driver.enter(ordinal))) {}
+  OnDevice(const Driver& driver, int ordinal)
+      : driver_(driver), previous_((driver.check_process(), driver.enter(ordinal))) {}
   OnDevice(const OnDevice&) = delete;
   ~OnDevice() {
     if (previous_ != Driver::kUnchanged) driver_.leave(previous_);

@@ -15,9 +15,10 @@ constexpr std::pair<std::string_view, std::string_view> kStandardHeaders[] = {
 
 // Each is another name for one of kStandardHeaders.
 constexpr std::pair<std::string_view, std::string_view> kAliases[] = {
-    {"stdint.h", "cstdint"}, {"inttypes.h", "cstdint"}, {"cinttypes", "cstdint"}, {"stddef.h", "cstddef"}, {"stdbool.h", "cstddef"},
-    {"limits.h", "climits"}, {"float.h", "cfloat"},     {"math.h", "cmath"},      {"assert.h", "cassert"}, {"stdlib.h", "cstdlib"},
-    {"stdio.h", "cstdlib"},  {"cstdio", "cstdlib"},     {"string.h", "cstdlib"},  {"cstring", "cstdlib"},
+    {"stdint.h", "cstdint"},  {"inttypes.h", "cstdint"}, {"cinttypes", "cstdint"}, {"stddef.h", "cstddef"},
+    {"stdbool.h", "cstddef"}, {"limits.h", "climits"},   {"float.h", "cfloat"},    {"math.h", "cmath"},
+    {"assert.h", "cassert"},  {"stdlib.h", "cstdlib"},   {"stdio.h", "cstdlib"},   {"cstdio", "cstdlib"},
+    {"string.h", "cstdlib"},  {"cstring", "cstdlib"},
 };
 
 // Files, not in-memory headers, so that the user's own of the same name come first.
@@ -30,7 +31,8 @@ void write_standard_headers(const fs::path& folder, const Strings& empty_headers
 class Program {
  public:
   Program(const RuntimeCompiler& compiler, const std::string& text) : compiler_(compiler) {
-    call("CreateProgram", &handle_, text.c_str(), "opl-main.cu", 0, static_cast<void*>(nullptr), static_cast<void*>(nullptr));
+    call("CreateProgram", &handle_, text.c_str(), "opl-main.cu", 0, static_cast<void*>(nullptr),
+         static_cast<void*>(nullptr));
   }
 
   void add_name(const std::string& expression) const { call("AddNameExpression", handle_, expression.c_str()); }
@@ -39,7 +41,8 @@ class Program {
     const int result = try_call("CompileProgram", handle_, static_cast<int>(options.size()), c_list(options).data());
     if (result == 0) return;
     const std::string log = fetch("ProgramLog").c_str();  // NOLINT(readability-redundant-string-cstr): up to the NUL
-    fail(OPL_COMPILE_ERROR, error_name(result), '\n', trim(log), "\nThe options of ", compiler_.library.name(), ": ", join(options, " "));
+    fail(OPL_COMPILE_ERROR, error_name(result), '\n', trim(log), "\nThe options of ", compiler_.library.name(), ": ",
+         join(options, " "));
   }
 
   std::string symbol(const std::string& expression) const {
@@ -59,11 +62,13 @@ class Program {
  private:
   template <class Result = int, class... Arguments>
   Result try_call(const std::string& name, Arguments... arguments) const {
-    return reinterpret_cast<Result (*)(Arguments...)>(compiler_.library.get((compiler_.prefix + name).c_str()))(arguments...);
+    return reinterpret_cast<Result (*)(Arguments...)>(compiler_.library.get((compiler_.prefix + name).c_str()))(
+        arguments...);
   }
   template <class... Arguments>
   void call(const std::string& name, Arguments... arguments) const {
-    if (const int result = try_call(name, arguments...); result != 0) fail(OPL_COMPILE_ERROR, compiler_.prefix, name, ": ", error_name(result));
+    if (const int result = try_call(name, arguments...); result != 0)
+      fail(OPL_COMPILE_ERROR, compiler_.prefix, name, ": ", error_name(result));
   }
   std::string error_name(int result) const { return try_call<const char*>("GetErrorString", result); }
 
@@ -75,7 +80,8 @@ class Program {
 std::vector<uint32_t> probe_numbers(std::string_view code) {
   const size_t start = code.find("_Z9opl_probe");
   if (start == std::string_view::npos) fail(OPL_COMPILE_ERROR, "the compiler's output has no signature");
-  const std::string_view symbol(code.begin() + start, std::find_if_not(code.begin() + start, code.end(), is_word_character));
+  const std::string_view symbol(code.begin() + start,
+                                std::find_if_not(code.begin() + start, code.end(), is_word_character));
   std::vector<uint32_t> numbers;
   for (size_t at = 0; (at = symbol.find("Lj", at)) != std::string_view::npos;) {
     at += 2;
@@ -90,7 +96,9 @@ std::vector<uint32_t> probe_numbers(std::string_view code) {
 
 void refuse_target_flags(const Build& build, const Strings& prefixes) {
   for (const std::string& flag : build.flags) {
-    if (std::none_of(prefixes.begin(), prefixes.end(), [&](const std::string& prefix) { return flag.starts_with(prefix); })) continue;
+    if (std::none_of(prefixes.begin(), prefixes.end(),
+                     [&](const std::string& prefix) { return flag.starts_with(prefix); }))
+      continue;
     fail(OPL_MANIFEST_ERROR, "flags: '", flag, "' would override the target; limit the impl with targets instead");
   }
 }
@@ -114,7 +122,9 @@ Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build) {
   check_hermetic(build.flags);
   write_standard_headers("opl-std", compiler.empty_headers);
   Strings options = compiler.options;
-  const auto sets_dialect = [](const std::string& flag) { return flag.starts_with("-std") || flag.starts_with("--std"); };
+  const auto sets_dialect = [](const std::string& flag) {
+    return flag.starts_with("-std") || flag.starts_with("--std");
+  };
   if (std::none_of(build.flags.begin(), build.flags.end(), sets_dialect)) options.emplace_back("-std=c++17");
   options.emplace_back("-I.");
   for (const std::string& dir : build.include_dirs) options.push_back("-I" + dir);
@@ -124,16 +134,19 @@ Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build) {
 
   // The symbol of opl_probe spells out the compiler's version and the entry's parameters. It is read from the code,
   // because with a second name expression hipRTC's output differs from run to run.
-  const Program program(compiler, cat("template <class, class> __global__ void opl_probe() {}\n", compiler.before, "#include <opl_always.h>\n",
-                                      "using opl_version_type = opl::Numbers<", compiler.version_macros, ">;\n", user_code(build, compiler.after),
-                                      "template __global__ void opl_probe<opl_version_type, decltype(opl::describe(&", build.entry, "))>();\n"));
+  const Program program(
+      compiler,
+      cat("template <class, class> __global__ void opl_probe() {}\n", compiler.before, "#include <opl_always.h>\n",
+          "using opl_version_type = opl::Numbers<", compiler.version_macros, ">;\n", user_code(build, compiler.after),
+          "template __global__ void opl_probe<opl_version_type, decltype(opl::describe(&", build.entry, "))>();\n"));
   program.add_name(build.entry);
   program.compile(options);
 
   constexpr size_t kVersionParts = 3;
   Built built{program.fetch(compiler.code_name), {}, "", program.symbol(build.entry)};
   std::vector<uint32_t> numbers = probe_numbers(built.code);
-  for (size_t i = kVersionParts; i < numbers.size(); ++i) built.signature.push_back(std::bit_cast<OplParamType>(numbers[i]));
+  for (size_t i = kVersionParts; i < numbers.size(); ++i)
+    built.signature.push_back(std::bit_cast<OplParamType>(numbers[i]));
   numbers.resize(kVersionParts);
   built.version = join(numbers, ".");
   return built;

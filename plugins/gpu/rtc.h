@@ -14,7 +14,7 @@ struct RuntimeCompiler {
   std::string after;
   Strings options;
   Strings vendor_include_dirs;
-  Strings empty_headers;  // the vendor's headers whose contents are built in
+  Strings empty_headers;       // the vendor's headers whose contents are built in
   std::string version_macros;  // three, with commas between
 };
 

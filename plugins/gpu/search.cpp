@@ -18,13 +18,15 @@ void expand(const fs::path& pattern, std::vector<fs::path>& found) {
   }
   const fs::path head = pattern.native().substr(0, star);
   const Strings names = list_folder(head.parent_path(), head.filename().native());
-  for (auto name = names.rbegin(); name != names.rend(); ++name) expand(cat(head.parent_path() / *name, pattern.native().substr(star + 1)), found);
+  for (auto name = names.rbegin(); name != names.rend(); ++name)
+    expand(cat(head.parent_path() / *name, pattern.native().substr(star + 1)), found);
 }
 
 // libnvrtc.so.13 and a wheel's libnvrtc-3a20f2b6.so.11.2, but not libnvrtc-builtins.so or libnvrtc.alt.so.
 bool is_library_name(std::string_view file, std::string_view prefix) {
   const std::string_view middle = file.substr(prefix.size(), file.find(".so") - prefix.size());
-  return file.find(".so") != std::string_view::npos && middle.find_first_not_of("-0123456789abcdef") == std::string_view::npos;
+  return file.find(".so") != std::string_view::npos &&
+         middle.find_first_not_of("-0123456789abcdef") == std::string_view::npos;
 }
 
 void add_library_folders(const fs::path& root, std::vector<fs::path>& folders) {
@@ -36,7 +38,8 @@ void add_library_folders(const fs::path& root, std::vector<fs::path>& folders) {
 std::vector<fs::path> LibrarySearch::toolkit_roots() const {
   std::vector<fs::path> found;
   for (const std::string& variable : root_variables) {
-    if (const std::string root = environment(variable.c_str()); !root.empty() && is_folder(root)) found.push_back(fs::absolute(root));
+    if (const std::string root = environment(variable.c_str()); !root.empty() && is_folder(root))
+      found.push_back(fs::absolute(root));
   }
   for (const std::string& root : roots) expand(root, found);
   return found;
@@ -47,7 +50,8 @@ std::vector<fs::path> LibrarySearch::candidates() const {
   for (const fs::path packages : split(option("package_path"), ':')) {
     for (const std::string& wheel : wheel_folders) expand(packages / wheel, folders);
   }
-  for (const fs::path& root : LibrarySearch{prefix, {}, root_variables, {}}.toolkit_roots()) add_library_folders(root, folders);
+  for (const fs::path& root : LibrarySearch{prefix, {}, root_variables, {}}.toolkit_roots())
+    add_library_folders(root, folders);
   for (const std::string& folder : split(environment("LD_LIBRARY_PATH"), ':')) folders.emplace_back(folder);
   for (const fs::path& root : LibrarySearch{prefix, {}, {}, roots}.toolkit_roots()) add_library_folders(root, folders);
   folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
@@ -61,7 +65,9 @@ std::vector<fs::path> LibrarySearch::candidates() const {
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
     const bool stub = real.parent_path().filename() == "stubs";
-    if (!error && !stub && is_library_name(path.filename().native(), prefix) && std::count(found.begin(), found.end(), real) == 0) found.push_back(real);
+    if (!error && !stub && is_library_name(path.filename().native(), prefix) &&
+        std::count(found.begin(), found.end(), real) == 0)
+      found.push_back(real);
   }
   return found;
 }
@@ -74,14 +80,16 @@ std::vector<fs::path> LibrarySearch::chosen_or_candidates(const char* setting) c
 }
 
 std::string LibrarySearch::places() const {
-  return cat("the process, Python packages (", join(wheel_folders), "), $", join(root_variables, ", $"), ", LD_LIBRARY_PATH, ", join(roots),
-             " and the system's folders");
+  return cat("the process, Python packages (", join(wheel_folders), "), $", join(root_variables, ", $"),
+             ", LD_LIBRARY_PATH, ", join(roots), " and the system's folders");
 }
 
 fs::path find_tool(const std::string& name, const LibrarySearch& search) {
-  if (const std::string chosen = option(name.c_str()); !chosen.empty()) return find_command(chosen, cat("the setting ", name))[0];
+  if (const std::string chosen = option(name.c_str()); !chosen.empty())
+    return find_command(chosen, cat("the setting ", name))[0];
   std::vector<fs::path> places;
-  for (const fs::path& root : LibrarySearch{"", {}, search.root_variables, {}}.toolkit_roots()) places.push_back(root / "bin" / name);
+  for (const fs::path& root : LibrarySearch{"", {}, search.root_variables, {}}.toolkit_roots())
+    places.push_back(root / "bin" / name);
   places.emplace_back(name);
   for (const fs::path& root : search.toolkit_roots()) places.push_back(root / "bin" / name);
   for (const fs::path& place : places) {

@@ -11,7 +11,8 @@ struct LibrarySearch {
   Strings root_variables;
   Strings roots;  // the last part may end in *
 
-  // Copies that the process has loaded, then those of wheels, the variables' roots, LD_LIBRARY_PATH and the usual roots.
+  // Copies that the process has loaded, then those of wheels, the variables' roots, LD_LIBRARY_PATH and the usual
+  // roots.
   std::vector<fs::path> candidates() const;
   // Just the file that the setting names, if it is set.
   std::vector<fs::path> chosen_or_candidates(const char* setting) const;

@@ -15,18 +15,18 @@ constexpr size_t kArchNameSinceRocm6 = 1160;
 constexpr size_t kArchNameBeforeRocm6 = 396;
 
 // X(exported name, parameters). Each returns a Result.
-#define OPL_HIP_CALLS(X)                                                                                      \
-  X(hipGetDeviceCount, (int* count))                                                                          \
-  X(hipGetDevice, (int* device))                                                                              \
-  X(hipSetDevice, (int device))                                                                               \
-  X(hipDeviceGetAttribute, (int* value, int attribute, int device))                                           \
-  X(hipModuleLoadData, (void** module, const void* image))                                                    \
-  X(hipModuleUnload, (void* module))                                                                          \
-  X(hipModuleGetFunction, (void** function, void* module, const char* name))                                  \
-  X(hipFuncGetAttribute, (int* value, int attribute, void* function))                                         \
-  X(hipGetLastError, ())                                                                                      \
-  X(hipModuleLaunchKernel, (void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,    \
-                            unsigned y, unsigned z, unsigned shared, void* stream, void** params, void** extra))
+#define OPL_HIP_CALLS(X)                                                                                               \
+  X(hipGetDeviceCount, (int* count))                                                                                   \
+  X(hipGetDevice, (int* device))                                                                                       \
+  X(hipSetDevice, (int device))                                                                                        \
+  X(hipDeviceGetAttribute, (int* value, int attribute, int device))                                                    \
+  X(hipModuleLoadData, (void** module, const void* image))                                                             \
+  X(hipModuleUnload, (void* module))                                                                                   \
+  X(hipModuleGetFunction, (void** function, void* module, const char* name))                                           \
+  X(hipFuncGetAttribute, (int* value, int attribute, void* function))                                                  \
+  X(hipGetLastError, ())                                                                                               \
+  X(hipModuleLaunchKernel, (void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, \
+                            unsigned z, unsigned shared, void* stream, void** params, void** extra))
 
 struct Api {
 #define OPL_DECLARE(name, parameters) int(*name) parameters = nullptr;  // NOLINT(bugprone-macro-parentheses)

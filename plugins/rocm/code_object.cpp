@@ -23,7 +23,9 @@ bool is_whole_image(std::string_view image) {
   for (auto count = read<uint64_t>(image, kBundle.size()); count > 0; --count) {
     const auto offset = read<uint64_t>(image, at);
     const auto name_length = read<uint64_t>(image, at + 16);
-    if (at + 24 > image.size() || name_length > image.size() || offset > image.size() || read<uint64_t>(image, at + 8) > image.size() - offset) return false;
+    if (at + 24 > image.size() || name_length > image.size() || offset > image.size() ||
+        read<uint64_t>(image, at + 8) > image.size() - offset)
+      return false;
     at += 24 + name_length;
   }
   return at <= image.size();
@@ -39,7 +41,8 @@ std::optional<std::vector<size_t>> param_sizes(std::string_view image, const std
       if (kernel.at(".name") != symbol) continue;
       std::vector<size_t> sizes;
       for (const Json& argument : kernel.value(".args", Json::array())) {
-        if (!argument.at(".value_kind").get<std::string>().starts_with("hidden_")) sizes.push_back(argument.at(".size"));
+        if (!argument.at(".value_kind").get<std::string>().starts_with("hidden_"))
+          sizes.push_back(argument.at(".size"));
       }
       return sizes;
     }

@@ -13,7 +13,8 @@ namespace opl::plugin::rocm {
 namespace {
 
 void check_flags(const Build& build) {
-  gpu::refuse_target_flags(build, {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu", "-mwavefrontsize"});
+  gpu::refuse_target_flags(build,
+                           {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu", "-mwavefrontsize"});
 }
 
 Strings target_flags(const Build& build) {
@@ -22,7 +23,9 @@ Strings target_flags(const Build& build) {
   return flags;
 }
 
-std::string wave_macro(const Build& build) { return cat("#define OPL_WARP_SIZE ", TargetId::parse(build.target)->wave_size(), '\n'); }
+std::string wave_macro(const Build& build) {
+  return cat("#define OPL_WARP_SIZE ", TargetId::parse(build.target)->wave_size(), '\n');
+}
 
 // The library that holds the compiler itself.
 fs::path comgr_beside(const fs::path& hiprtc) {
@@ -36,7 +39,8 @@ void check_known(const fs::path& comgr, const Build& build) {
   Library(comgr).get("amd_comgr_get_isa_metadata", get_metadata);
   uint64_t handle = 0;
   if (get_metadata(("amdgcn-amd-amdhsa--" + build.target).c_str(), &handle) == 0) return;
-  fail(OPL_NOT_AVAILABLE, build.locator[0], " does not know ", build.target, "; check its spelling and features, or install a newer ROCm");
+  fail(OPL_NOT_AVAILABLE, build.locator[0], " does not know ", build.target,
+       "; check its spelling and features, or install a newer ROCm");
 }
 
 // Clang can take unannotated functions for device code, but then rejects explicit instantiations of kernels. A source
@@ -63,11 +67,13 @@ Toolchain find_hiprtc() {
     const Strings names = list_folder(runtime.parent_path(), "libhiprtc.so");
     if (!names.empty()) found.insert(found.begin(), fs::canonical(runtime.parent_path() / names.front()));
   }
-  if (found.empty()) fail(OPL_NOT_AVAILABLE, "no hipRTC in ", search.places(), "; install ROCm 5.3 or later, or set ROCM_PATH");
+  if (found.empty())
+    fail(OPL_NOT_AVAILABLE, "no hipRTC in ", search.places(), "; install ROCm 5.3 or later, or set ROCM_PATH");
   const fs::path& library = found.front();
   Toolchain toolchain{library, {file_identity(library), gpu::standard_headers_identity()}, {library}};
   if (const fs::path comgr = comgr_beside(library); !comgr.empty()) toolchain.identity.push_back(file_identity(comgr));
-  if (const fs::path headers = library.parent_path().parent_path() / "include"; is_folder(headers / "hip") && headers != "/usr/include") {
+  if (const fs::path headers = library.parent_path().parent_path() / "include";
+      is_folder(headers / "hip") && headers != "/usr/include") {
     toolchain.locator.push_back(headers);
     toolchain.identity.push_back(try_read_file(headers / "hip/hip_version.h").value_or(""));
   }
@@ -79,12 +85,18 @@ Built compile_with_hiprtc(const Build& build) {
   ::setenv("AMD_COMGR_CACHE", "0", 1);
   const Library library(build.locator[0]);
   if (const fs::path comgr = comgr_beside(build.locator[0]); !comgr.empty()) check_known(comgr, build);
-  gpu::RuntimeCompiler compiler{library, "hiprtc", "Code", "", "", target_flags(build),
+  gpu::RuntimeCompiler compiler{library,
+                                "hiprtc",
+                                "Code",
+                                "",
+                                "",
+                                target_flags(build),
                                 {build.locator.begin() + 1, build.locator.end()},
                                 {"hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_fp16.h", "hip/hip_bfloat16.h"},
                                 "HIP_VERSION_MAJOR, HIP_VERSION_MINOR, HIP_VERSION_PATCH"};
-  compiler.before = cat("#define OPL_DEVICE __device__\n", wave_macro(build),
-                        type_prelude("long long", {{"f16", "__half", ""}, {"bf16", "hip_bfloat16", ""}}, build, /*all_own_types=*/false));
+  compiler.before = cat(
+      "#define OPL_DEVICE __device__\n", wave_macro(build),
+      type_prelude("long long", {{"f16", "__half", ""}, {"bf16", "hip_bfloat16", ""}}, build, /*all_own_types=*/false));
   compiler.options.insert(compiler.options.end(), {"-O3", "-nostdlibinc", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"});
   Built built = compile_with_implicit_device(compiler, build);
   built.version = "hipRTC " + built.version;
@@ -104,11 +116,20 @@ Toolchain find_hipcc() {
 Built compile_with_hipcc(const Build& build) {
   check_flags(build);
   const fs::path root = fs::canonical(build.locator[0]).parent_path().parent_path();
-  HostCompiler compiler{build.locator, ".hip", "", gpu::launch_error_function("hip"), target_flags(build), {"--offload-arch=" + build.target}, root};
+  HostCompiler compiler{build.locator,
+                        ".hip",
+                        "",
+                        gpu::launch_error_function("hip"),
+                        target_flags(build),
+                        {"--offload-arch=" + build.target},
+                        root};
   compiler.compile_flags.insert(compiler.compile_flags.end(), {"-std=c++17", "-O3", "-fPIC", "-fvisibility=hidden"});
-  compiler.prelude = cat("#include <hip/hip_runtime.h>\n#define OPL_COMPILER \"hipcc, clang \" __clang_version__\n#define OPL_DEVICE __host__ __device__\n",
-                         wave_macro(build),
-                         type_prelude("long", {{"f16", "__half", "hip/hip_fp16.h"}, {"bf16", "hip_bfloat16", "hip/hip_bfloat16.h"}}, build, /*all_own_types=*/false));
+  compiler.prelude =
+      cat("#include <hip/hip_runtime.h>\n#define OPL_COMPILER \"hipcc, clang \" __clang_version__\n#define OPL_DEVICE "
+          "__host__ __device__\n",
+          wave_macro(build),
+          type_prelude("long", {{"f16", "__half", "hip/hip_fp16.h"}, {"bf16", "hip_bfloat16", "hip/hip_bfloat16.h"}},
+                       build, /*all_own_types=*/false));
   return compile_host_library(compiler, build);
 }
 

@@ -12,8 +12,13 @@
 namespace opl::plugin::rocm {
 namespace {
 
-constexpr gpu::CommonNames kCommonNames = {"hipMalloc",      "hipFree",              "hipMemcpyHtoD", "hipMemcpyDtoH",
-                                           "hipMemsetAsync", "hipStreamSynchronize", "hipThreadExchangeStreamCaptureMode"};
+constexpr gpu::CommonNames kCommonNames = {"hipMalloc",
+                                           "hipFree",
+                                           "hipMemcpyHtoD",
+                                           "hipMemcpyDtoH",
+                                           "hipMemsetAsync",
+                                           "hipStreamSynchronize",
+                                           "hipThreadExchangeStreamCaptureMode"};
 
 class HipDriver final : public gpu::Driver {
  public:
@@ -28,7 +33,8 @@ class HipDriver final : public gpu::Driver {
       arch_name_at_ = kArchNameBeforeRocm6;
     }
     const int result = api_.hipGetDeviceCount(&count_);
-    check(result, "hipGetDeviceCount", result == kNoDevice || result == kInvalidDevice ? OPL_NOT_AVAILABLE : OPL_DEVICE_ERROR);
+    check(result, "hipGetDeviceCount",
+          result == kNoDevice || result == kInvalidDevice ? OPL_NOT_AVAILABLE : OPL_DEVICE_ERROR);
   }
 
   DeviceCount devices() const override { return {count_, current()}; }
@@ -37,8 +43,13 @@ class HipDriver final : public gpu::Driver {
     alignas(16) char properties[4096] = {};
     check(api_.hipGetDeviceProperties(properties, ordinal), "hipGetDeviceProperties");
     const std::optional<TargetId> id = TargetId::parse(properties + arch_name_at_);
-    if (!id) fail(OPL_NOT_AVAILABLE, "device ", ordinal, " calls itself '", properties + arch_name_at_, "', which is not a processor that oploader knows");
-    return {id->text(), {attribute(ordinal, kMultiprocessors), attribute(ordinal, kWarpSize), attribute(ordinal, kSharedPerBlock)}, properties, id->processor};
+    if (!id)
+      fail(OPL_NOT_AVAILABLE, "device ", ordinal, " calls itself '", properties + arch_name_at_,
+           "', which is not a processor that oploader knows");
+    return {id->text(),
+            {attribute(ordinal, kMultiprocessors), attribute(ordinal, kWarpSize), attribute(ordinal, kSharedPerBlock)},
+            properties,
+            id->processor};
   }
 
   intptr_t enter(int ordinal) const override {
@@ -53,7 +64,8 @@ class HipDriver final : public gpu::Driver {
   gpu::Function load(const OplCode& code, const std::string& symbol) const override {
     // Kept for good, since HIP does not promise to copy it.
     auto image = std::make_unique<std::string>(code.bytes, code.byte_count);
-    if (!is_whole_image(*image)) fail(OPL_NOT_AVAILABLE, "it is not a whole code object or uncompressed offload bundle");
+    if (!is_whole_image(*image))
+      fail(OPL_NOT_AVAILABLE, "it is not a whole code object or uncompressed offload bundle");
     if (const auto sizes = param_sizes(*image, symbol)) gpu::check_param_sizes(symbol, *sizes, code);
     void* module = nullptr;
     check(api_.hipModuleLoadData(&module, image->data()), "hipModuleLoadData", OPL_NOT_AVAILABLE);
@@ -61,10 +73,12 @@ class HipDriver final : public gpu::Driver {
       void* function = nullptr;
       int threads = 0;
       int static_shared = 0;
-      check(api_.hipModuleGetFunction(&function, module, symbol.c_str()), ("looking up " + symbol).c_str(), OPL_NOT_AVAILABLE);
+      check(api_.hipModuleGetFunction(&function, module, symbol.c_str()), ("looking up " + symbol).c_str(),
+            OPL_NOT_AVAILABLE);
       check(api_.hipFuncGetAttribute(&threads, kMaxThreads, function), "hipFuncGetAttribute");
       check(api_.hipFuncGetAttribute(&static_shared, kStaticShared, function), "hipFuncGetAttribute");
-      const gpu::Limits limits{threads, attribute(code.device, kSharedPerBlock) - static_shared, {INT32_MAX, INT32_MAX, INT32_MAX}, false};
+      const gpu::Limits limits{
+          threads, attribute(code.device, kSharedPerBlock) - static_shared, {INT32_MAX, INT32_MAX, INT32_MAX}, false};
       images_.add(std::move(image));
       return {function, limits};
     } catch (const Error&) {
@@ -76,11 +90,13 @@ class HipDriver final : public gpu::Driver {
   void launch(const gpu::Function& function, const OplLaunch& launch) const override {
     for (int k = 0; k < 3; ++k) {
       if (launch.grid[k] * launch.block[k] <= UINT32_MAX) continue;
-      fail(OPL_ARGUMENT_ERROR, launch.grid[k], " blocks of ", launch.block[k], " threads are more than the 2^32 - 1 threads that HIP takes along one dimension; pass a smaller batch");
+      fail(OPL_ARGUMENT_ERROR, launch.grid[k], " blocks of ", launch.block[k],
+           " threads are more than the 2^32 - 1 threads that HIP takes along one dimension; pass a smaller batch");
     }
     const auto size = [](int64_t value) { return static_cast<unsigned>(value); };
-    check(api_.hipModuleLaunchKernel(function.handle, size(launch.grid[0]), size(launch.grid[1]), size(launch.grid[2]), size(launch.block[0]),
-                                     size(launch.block[1]), size(launch.block[2]), size(launch.shared), launch.stream, launch.values, nullptr),
+    check(api_.hipModuleLaunchKernel(function.handle, size(launch.grid[0]), size(launch.grid[1]), size(launch.grid[2]),
+                                     size(launch.block[0]), size(launch.block[1]), size(launch.block[2]),
+                                     size(launch.shared), launch.stream, launch.values, nullptr),
           "the launch");
   }
 
@@ -89,10 +105,12 @@ class HipDriver final : public gpu::Driver {
     api_.hipGetLastError();
     std::string advice;
     if (code == kNoBinaryForGpu) advice = ": the code is for another GPU";
-    if (code == kIllegalAddress) advice = ": an earlier kernel faulted and the process must restart; AMD_SERIALIZE_KERNEL=3 shows which";
+    if (code == kIllegalAddress)
+      advice = ": an earlier kernel faulted and the process must restart; AMD_SERIALIZE_KERNEL=3 shows which";
     if (code == kNoDevice || code == kInvalidDevice) {
       advice = ::access("/dev/kfd", R_OK | W_OK) == 0 ? ": check HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES"
-                                                      : cat(": /dev/kfd: ", system_message(errno), "; load the amdgpu driver, and join the group 'render'");
+                                                      : cat(": /dev/kfd: ", system_message(errno),
+                                                            "; load the amdgpu driver, and join the group 'render'");
     }
     const char* name = api_.hipGetErrorName(code);
     return cat(name ? name : "HIP error", " (", code, ")", advice);
@@ -120,14 +138,18 @@ class HipDriver final : public gpu::Driver {
 }  // namespace
 
 gpu::LibrarySearch search_for(const std::string& library) {
-  return {library, {"_rocm_sdk_core/lib", "torch/lib"}, {"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}, {"/opt/rocm", "/opt/rocm-*"}};
+  return {library,
+          {"_rocm_sdk_core/lib", "torch/lib"},
+          {"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"},
+          {"/opt/rocm", "/opt/rocm-*"}};
 }
 
 std::unique_ptr<gpu::Driver> start_driver() {
   // The loaded copy comes first, and must: a second would not know the framework's streams.
   const gpu::LibrarySearch search = search_for("libamdhip64");
   const std::vector<fs::path> found = search.candidates();
-  if (found.empty()) fail(OPL_NOT_AVAILABLE, "no HIP runtime (libamdhip64) in ", search.places(), "; install ROCm, or set ROCM_PATH");
+  if (found.empty())
+    fail(OPL_NOT_AVAILABLE, "no HIP runtime (libamdhip64) in ", search.places(), "; install ROCm, or set ROCM_PATH");
   return std::make_unique<HipDriver>(Library(found.front()));
 }
 

@@ -28,8 +28,12 @@ class RocmBackend final : public gpu::GpuBackend {
     return code && gpu ? rocm::rank(*code, *gpu) : 0;
   }
 
-  Toolchain toolchain(const std::string& kind, const std::string& /*target*/) override { return kind == "host" ? find_hipcc() : find_hiprtc(); }
-  Built compile(const Build& build) override { return build.kind == "host" ? compile_with_hipcc(build) : compile_with_hiprtc(build); }
+  Toolchain toolchain(const std::string& kind, const std::string& /*target*/) override {
+    return kind == "host" ? find_hipcc() : find_hiprtc();
+  }
+  Built compile(const Build& build) override {
+    return build.kind == "host" ? compile_with_hipcc(build) : compile_with_hiprtc(build);
+  }
 
  private:
   std::unique_ptr<gpu::Driver> start_driver() override { return rocm::start_driver(); }

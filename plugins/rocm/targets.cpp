@@ -52,7 +52,8 @@ std::optional<TargetId> TargetId::parse(std::string_view text) {
   for (size_t i = 1; i < parts.size(); ++i) {
     const std::string name = parts[i].substr(0, parts[i].size() - 1);
     char& feature = name == "sramecc" ? id.sramecc : id.xnack;
-    if ((name != "sramecc" && name != "xnack") || feature != 0 || (parts[i].back() != '+' && parts[i].back() != '-')) return std::nullopt;
+    if ((name != "sramecc" && name != "xnack") || feature != 0 || (parts[i].back() != '+' && parts[i].back() != '-'))
+      return std::nullopt;
     feature = parts[i].back();
   }
   return id;
@@ -64,12 +65,15 @@ std::string TargetId::text() const {
 
 TargetInfo check_target(const std::string& text) {
   const std::optional<TargetId> id = TargetId::parse(text);
-  if (!id) fail(OPL_ARGUMENT_ERROR, "'", text, "' is not a rocm target; those look like gfx90a, gfx1100, gfx942:sramecc+:xnack- or gfx11-generic");
+  if (!id)
+    fail(OPL_ARGUMENT_ERROR, "'", text,
+         "' is not a rocm target; those look like gfx90a, gfx1100, gfx942:sramecc+:xnack- or gfx11-generic");
   return {id->text(), {0, id->wave_size(), id->processor == "gfx950" ? 160 << 10 : 64 << 10}};
 }
 
 int rank(const TargetId& built, const TargetId& device) {
-  if ((built.sramecc != 0 && built.sramecc != device.sramecc) || (built.xnack != 0 && built.xnack != device.xnack)) return 0;
+  if ((built.sramecc != 0 && built.sramecc != device.sramecc) || (built.xnack != 0 && built.xnack != device.xnack))
+    return 0;
   const int features = (built.sramecc != 0 ? 1 : 0) + (built.xnack != 0 ? 1 : 0);
   if (built.processor == device.processor) return 10 + features;
   return members_of(built.processor).find(cat(' ', device.processor, ' ')) != std::string_view::npos ? 1 + features : 0;
@@ -87,7 +91,8 @@ Strings processors_in_sysfs() {
     if (forced.empty()) forced = environment("HSA_OVERRIDE_GFX_VERSION");
     const Strings parts = split(forced, '.');
     const auto part = [&](size_t i) { return parse_integer(parts[i]).value_or(0); };
-    const std::string name = parts.size() == 3 ? processor_name(part(0), part(1), part(2)) : processor_name(version / 10000, version / 100 % 100, version % 100);
+    const std::string name = parts.size() == 3 ? processor_name(part(0), part(1), part(2))
+                                               : processor_name(version / 10000, version / 100 % 100, version % 100);
     if (is_processor(name)) processors.push_back(name);
   }
   return processors;

@@ -1,4 +1,4 @@
-"""What differs between tensor frameworks: allocating, streams and exporting. None is imported before its tensors come."""
+"""What differs between tensor frameworks: allocating, streams and exporting."""
 
 import contextlib
 import importlib

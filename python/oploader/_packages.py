@@ -1,4 +1,4 @@
-"""Op sets that installed packages register, as in `[project.entry-points."oploader.op_sets"] name = "package.folder"`."""
+"""Op sets that installed packages register under the entry point group oploader.op_sets."""
 
 import os
 from importlib import metadata, util

@@ -10,12 +10,16 @@ Argument = tuple[str, str, bool, object]
 def signature(name: str, doc: str, arguments: list[Argument]) -> Signature:
     parameters: list[Parameter] = []
     # Python has no way to show a default that a required argument follows.
-    last_required = max((i for i, (_, _, output, default) in enumerate(arguments) if default is ... and not output), default=-1)
+    last_required = max(
+        (i for i, (_, _, output, default) in enumerate(arguments) if default is ... and not output), default=-1
+    )
     for i, (argument, _, output, default) in enumerate(arguments):
         shown = Parameter.empty if i <= last_required else None if output else default
         spelt = f"{argument}_" if keyword.iskeyword(argument) else argument
         parameters.append(Parameter(spelt, Parameter.POSITIONAL_OR_KEYWORD, default=shown))
-    return Signature(parameters + [Parameter(key, Parameter.KEYWORD_ONLY, default=None) for key in ("stream", "backend")])
+    return Signature(
+        parameters + [Parameter(key, Parameter.KEYWORD_ONLY, default=None) for key in ("stream", "backend")]
+    )
 
 
 def document(name: str, doc: str, arguments: list[Argument]) -> str:

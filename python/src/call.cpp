@@ -25,8 +25,10 @@ const char* dtype_text(PyObject* dtype) {
 }
 
 void* stream_handle(PyObject* stream) {
-  const nb::object number = PyLong_Check(stream) ? nb::borrow(stream) : python_helper("stream_handle")(nb::handle(stream));
-  if (number.is_none()) throw Refusal{std::string("must be a stream or its handle as an int, not ") + Py_TYPE(stream)->tp_name};
+  const nb::object number =
+      PyLong_Check(stream) ? nb::borrow(stream) : python_helper("stream_handle")(nb::handle(stream));
+  if (number.is_none())
+    throw Refusal{std::string("must be a stream or its handle as an int, not ") + Py_TYPE(stream)->tp_name};
   void* handle = PyLong_AsVoidPtr(number.ptr());
   if (PyErr_Occurred()) throw nb::python_error();
   return handle;
@@ -35,9 +37,14 @@ void* stream_handle(PyObject* stream) {
 }  // namespace
 
 Call::Call(const Signature& signature, PyObject* const* arguments, size_t positional, PyObject* keywords)
-    : signature_(signature), caller_{sizeof caller_, static_cast<Interpreter*>(this), nullptr, nullptr, allocate, busy, interrupted, nullptr, nullptr} {
+    : signature_(signature), caller_{sizeof caller_, static_cast<Interpreter*>(this),
+                                     nullptr,        nullptr,
+                                     allocate,       busy,
+                                     interrupted,    nullptr,
+                                     nullptr} {
   const OplOpInfo& info = *signature.info;
-  if (positional > info.count) fail("it takes at most " + std::to_string(info.count) + " arguments, not " + std::to_string(positional));
+  if (positional > info.count)
+    fail("it takes at most " + std::to_string(info.count) + " arguments, not " + std::to_string(positional));
   const char* subject = "a keyword";
   try {
     if (keywords) {
@@ -62,7 +69,9 @@ Call::Call(const Signature& signature, PyObject* const* arguments, size_t positi
   }
 }
 
-void Call::fail(const std::string& message) const { raise(OPL_ARGUMENT_ERROR, signature_.info->name + (": " + message)); }
+void Call::fail(const std::string& message) const {
+  raise(OPL_ARGUMENT_ERROR, signature_.info->name + (": " + message));
+}
 
 void Call::place_keywords(PyObject* const* values, PyObject* keywords) {
   const size_t count = signature_.info->count;
@@ -74,7 +83,9 @@ void Call::place_keywords(PyObject* const* values, PyObject* keywords) {
     if (i == count + 2) {
       for (i = 0; i < count + 2 && PyUnicode_Compare(PyTuple_GET_ITEM(signature_.names, i), keyword) != 0;) ++i;
     }
-    if (i == count + 2) fail("it has no argument '" + text_of(keyword) + "'; it takes " + text_of(nb::str(", ").attr("join")(nb::handle(signature_.names))));
+    if (i == count + 2)
+      fail("it has no argument '" + text_of(keyword) + "'; it takes " +
+           text_of(nb::str(", ").attr("join")(nb::handle(signature_.names))));
     if (i < count) {
       if (objects_[i]) fail(text_of(keyword) + " is given twice");
       objects_[i] = values[k];
@@ -93,16 +104,18 @@ void Call::read_tensor(size_t position) {
   PyObject* object = objects_[position];
   Framework& framework = framework_of(object);
   if (framework.access == Framework::Access::None) {
-    throw Refusal{std::string("must be a tensor, not ") + Py_TYPE(object)->tp_name + " (" + signature_.info->arguments[position].declaration + ")"};
+    throw Refusal{std::string("must be a tensor, not ") + Py_TYPE(object)->tp_name + " (" +
+                  signature_.info->arguments[position].declaration + ")"};
   }
   if (!framework_ || framework_->family == 0) {
     framework_ = &framework;
     first_tensor_ = position;
   } else if (framework.family != framework_->family && framework.family != 0) {
-    throw Refusal{"is from " + framework.package + ", but " + signature_.info->arguments[first_tensor_].name + " is from " + framework_->package +
-                  "; convert one, as from_dlpack() does without a copy"};
+    throw Refusal{"is from " + framework.package + ", but " + signature_.info->arguments[first_tensor_].name +
+                  " is from " + framework_->package + "; convert one, as from_dlpack() does without a copy"};
   }
-  if (framework.is_torch && check_torch_tensor(object) && (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0) {
+  if (framework.is_torch && check_torch_tensor(object) &&
+      (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0) {
     versioned_ |= uint64_t{1} << position;
   }
   const uint32_t flags = reader_.read(framework, object, stream_, tensors_[position], strides_[position]);
@@ -121,7 +134,9 @@ void Call::read_scalar(size_t position) {
     value.kind = OPL_VALUE_INT;
     value.as.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow != 0) throw Refusal{"does not fit a signed 64-bit integer"};
-  } else if (const char* text = PyUnicode_Check(object) ? utf8(object) : argument.kind == OPL_VALUE_TEXT ? dtype_text(object) : nullptr) {
+  } else if (const char* text = PyUnicode_Check(object)           ? utf8(object)
+                                : argument.kind == OPL_VALUE_TEXT ? dtype_text(object)
+                                                                  : nullptr) {
     value.kind = OPL_VALUE_TEXT;
     value.as.text = text;
   } else if (nb::object plain = python_helper("plain_number")(nb::handle(object)); !plain.is_none()) {
@@ -153,7 +168,8 @@ int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
     const nb::str dtype(opl_dtype_name(tensor->dtype));
     const nb::object stream = call.stream_ ? nb::steal(PyLong_FromVoidPtr(call.caller_.stream)) : nb::none();
     Framework& like = call.framework_ ? *call.framework_ : find_framework(Py_TYPE(Py_None));
-    PyObject* arguments[] = {like.adapter().ptr(), call.framework_ ? call.objects_[call.first_tensor_] : Py_None, shape.ptr(), dtype.ptr(), stream.ptr()};
+    PyObject* arguments[] = {like.adapter().ptr(), call.framework_ ? call.objects_[call.first_tensor_] : Py_None,
+                             shape.ptr(), dtype.ptr(), stream.ptr()};
     nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
     if (!made.is_valid()) throw nb::python_error();
 
@@ -181,7 +197,8 @@ PyObject* Call::run() {
   const size_t outputs = signature_.info->count - signature_.first_output;
   if (outputs <= 1) return Py_NewRef(outputs == 0 ? Py_None : objects_[signature_.first_output]);
   PyObject* tuple = PyTuple_New(static_cast<Py_ssize_t>(outputs));
-  for (size_t i = 0; tuple && i < outputs; ++i) PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects_[signature_.first_output + i]));
+  for (size_t i = 0; tuple && i < outputs; ++i)
+    PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects_[signature_.first_output + i]));
   return tuple;
 }
 

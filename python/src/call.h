@@ -18,7 +18,8 @@ class Call : Interpreter {
   Call(const Signature& signature, PyObject* const* arguments, size_t positional, PyObject* keywords);
 
   template <class... More>
-  OplStatus pass_to(OplStatus (*function)(const OplOp*, const OplValue*, size_t, const OplCaller*, More...), More... more) {
+  OplStatus pass_to(OplStatus (*function)(const OplOp*, const OplValue*, size_t, const OplCaller*, More...),
+                    More... more) {
     return function(signature_.op, values_, signature_.info->count, &caller_, more...);
   }
   // Launches, and returns a new reference to the outputs.

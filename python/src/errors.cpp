@@ -20,10 +20,13 @@ PyObject* add_class(nb::module_& module, const char* name, const char* doc, nb::
 void add_error_classes(nb::module_& module) {
   const nb::handle base = add_class(module, "Error", "The base of oploader's errors.", PyExc_Exception);
   classes.fill(base.ptr());
-  classes[OPL_MANIFEST_ERROR] = add_class(module, "ManifestError", "The manifest, or a file that it names, is wrong.", base);
+  classes[OPL_MANIFEST_ERROR] =
+      add_class(module, "ManifestError", "The manifest, or a file that it names, is wrong.", base);
   classes[OPL_ARGUMENT_ERROR] = add_class(module, "ArgumentError", "The call is wrong.", base);
-  classes[OPL_NOT_AVAILABLE] = add_class(module, "NotAvailableError", "No plugin, device, impl, binary or compiler serves the call.", base);
-  classes[OPL_COMPILE_ERROR] = add_class(module, "CompileError", "The kernel does not compile, or disagrees with the manifest.", base);
+  classes[OPL_NOT_AVAILABLE] =
+      add_class(module, "NotAvailableError", "No plugin, device, impl, binary or compiler serves the call.", base);
+  classes[OPL_COMPILE_ERROR] =
+      add_class(module, "CompileError", "The kernel does not compile, or disagrees with the manifest.", base);
   classes[OPL_DEVICE_ERROR] = add_class(module, "DeviceError", "The driver or the kernel reported a failure.", base);
   add_class(module, "UnknownOpError", "The op set has no such op.",
             nb::make_tuple(nb::handle(classes[OPL_NOT_AVAILABLE]), nb::handle(PyExc_AttributeError)));

@@ -27,7 +27,8 @@ const dlpack::Exchange* exchange_table(nb::handle type) {
 bool derives_from(nb::handle type, const char* package, const char* name) {
   PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), package);
   const nb::object base = module ? nb::getattr(module, name, nb::none()) : nb::none();
-  return PyType_Check(base.ptr()) && PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), reinterpret_cast<PyTypeObject*>(base.ptr()));
+  return PyType_Check(base.ptr()) &&
+         PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), reinterpret_cast<PyTypeObject*>(base.ptr()));
 }
 
 Framework examine(PyTypeObject* type) {
@@ -48,7 +49,8 @@ Framework examine(PyTypeObject* type) {
     return framework;
   }
   if (std::count(packages->begin(), packages->end(), framework.package) == 0) packages->push_back(framework.package);
-  framework.family = 1 + static_cast<int>(std::find(packages->begin(), packages->end(), framework.package) - packages->begin());
+  framework.family =
+      1 + static_cast<int>(std::find(packages->begin(), packages->end(), framework.package) - packages->begin());
   return framework;
 }
 

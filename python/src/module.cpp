@@ -16,7 +16,9 @@ nb::capsule own(OplOpSet* set) {
   return {set, [](void* pointer) noexcept { opl_close(static_cast<OplOpSet*>(pointer)); }};
 }
 
-OplOpSet* set_of(nb::handle handle) { return handle.is_none() ? nullptr : static_cast<OplOpSet*>(nb::cast<nb::capsule>(handle).data()); }
+OplOpSet* set_of(nb::handle handle) {
+  return handle.is_none() ? nullptr : static_cast<OplOpSet*>(nb::cast<nb::capsule>(handle).data());
+}
 
 void add_functions(nb::module_& module) {
   using nb::arg;

@@ -13,7 +13,8 @@ OplDType find_numpy_dtype(PyObject* descriptor) {
     if (other == descriptor) return dtype;
   }
   const nb::handle object(descriptor);
-  if (!nb::cast<bool>(object.attr("isnative"))) throw Refusal{"is not in this machine's byte order; pass x.astype(x.dtype.newbyteorder())"};
+  if (!nb::cast<bool>(object.attr("isnative")))
+    throw Refusal{"is not in this machine's byte order; pass x.astype(x.dtype.newbyteorder())"};
   // The scalar type's name is at hand, while the dtype's own `name` imports a module. Only C's aliases need that.
   OplDType dtype = opl_dtype_named(text_of(object.attr("type").attr("__name__")).c_str());
   if (dtype.bits == 0) dtype = opl_dtype_named(text_of(object.attr("name")).c_str());

@@ -24,7 +24,8 @@ inline void set_strides(OplTensor& tensor, const int64_t* byte_strides, int64_t*
   const int shift = __builtin_ctz(tensor.dtype.bits) - 3;
   for (int k = 0; k < tensor.ndim; ++k) {
     strides[k] = byte_strides[k] >> shift;
-    if (strides[k] << shift != byte_strides[k] && tensor.shape[k] > 1) throw Refusal{"has strides that are not whole elements; pass a copy"};
+    if (strides[k] << shift != byte_strides[k] && tensor.shape[k] > 1)
+      throw Refusal{"has strides that are not whole elements; pass a copy"};
   }
   tensor.strides = strides;
 }

@@ -61,7 +61,8 @@ nb::object default_of(const OplArgumentInfo& argument) {
   if (value.kind == OPL_VALUE_FLOAT) return nb::float_(value.as.real);
   if (value.kind == OPL_VALUE_TEXT) return nb::str(value.as.text);
   if (value.kind != OPL_VALUE_INT) return value.kind == OPL_VALUE_NONE ? nb::none() : nb::borrow(Py_Ellipsis);
-  return (argument.flags & OPL_ARGUMENT_BOOL) != 0 ? nb::object(nb::bool_(value.as.integer != 0)) : nb::object(nb::int_(value.as.integer));
+  return (argument.flags & OPL_ARGUMENT_BOOL) != 0 ? nb::object(nb::bool_(value.as.integer != 0))
+                                                   : nb::object(nb::int_(value.as.integer));
 }
 
 // Calls a function of oploader._signature with the op's name, doc and arguments.
@@ -70,9 +71,13 @@ PyObject* describe(PyObject* self, void* function) {
     const OplOpInfo& info = *signature_of(self).info;
     nb::list arguments;
     for (const OplArgumentInfo* argument = info.arguments; argument != info.arguments + info.count; ++argument) {
-      arguments.append(nb::make_tuple(argument->name, argument->declaration, (argument->flags & OPL_ARGUMENT_OUTPUT) != 0, default_of(*argument)));
+      arguments.append(nb::make_tuple(argument->name, argument->declaration,
+                                      (argument->flags & OPL_ARGUMENT_OUTPUT) != 0, default_of(*argument)));
     }
-    return nb::module_::import_("oploader._signature").attr(static_cast<char*>(function))(info.name, info.doc, arguments).release().ptr();
+    return nb::module_::import_("oploader._signature")
+        .attr(static_cast<char*>(function))(info.name, info.doc, arguments)
+        .release()
+        .ptr();
   });
 }
 
@@ -102,10 +107,14 @@ void add_op_class(nb::module_& module) {
   nb::class_<Support>(module, "Support", "True if an op takes a call; else false, with a reason.")
       .def_ro("reason", &Support::reason)
       .def("__bool__", [](const Support& support) { return support.reason.is_none(); })
-      .def("__repr__", [](const Support& support) { return support.reason.is_none() ? nb::str("<supported>") : nb::str("<not supported: {}>").format(support.reason); });
+      .def("__repr__", [](const Support& support) {
+        return support.reason.is_none() ? nb::str("<supported>")
+                                        : nb::str("<not supported: {}>").format(support.reason);
+      });
 
   static PyMethodDef methods[] = {
-      method("supports", supports, "Whether the op takes this call, and if not, the .reason. Builds and launches nothing."),
+      method("supports", supports,
+             "Whether the op takes this call, and if not, the .reason. Builds and launches nothing."),
       method("prepare", prepare, "Builds and loads what this call needs. Launches nothing."),
       method("explain", explain, "The impl and the code that this call would use, and why each other candidate lost."),
       {}};
@@ -113,7 +122,8 @@ void add_op_class(nb::module_& module) {
                                      {"__doc__", describe, nullptr, nullptr, const_cast<char*>("document")},
                                      {"__signature__", describe, nullptr, nullptr, const_cast<char*>("signature")},
                                      {}};
-  static PyMemberDef members[] = {{"__vectorcalloffset__", T_PYSSIZET, offsetof(OpObject, vectorcall), READONLY, nullptr}, {}};
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(OpObject, vectorcall), READONLY, nullptr}, {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                          {Py_tp_repr, reinterpret_cast<void*>(represent)},
                          {Py_tp_descr_get, reinterpret_cast<void*>(bind)},
@@ -122,8 +132,10 @@ void add_op_class(nb::module_& module) {
                          {Py_tp_getset, properties},
                          {Py_tp_members, members},
                          {}};
-  PyType_Spec spec{"oploader.Op", sizeof(OpObject), 0,
-                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  PyType_Spec spec{
+      "oploader.Op", sizeof(OpObject), 0,
+      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+      slots};
   op_type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
   if (!op_type) throw nb::python_error();
   module.attr("Op") = nb::handle(reinterpret_cast<PyObject*>(op_type));

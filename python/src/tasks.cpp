@@ -22,7 +22,8 @@ nb::object to_python(const OplValue& value) {
   nb::list shape;
   Py_ssize_t bytes = tensor.dtype.bits / 8;
   for (int k = 0; k < tensor.ndim; bytes *= tensor.shape[k++]) shape.append(tensor.shape[k]);
-  return nb::make_tuple(nb::steal(PyMemoryView_FromMemory(static_cast<char*>(tensor.data), bytes, PyBUF_WRITE)), tensor.dtype.code == OPL_FLOAT, shape);
+  return nb::make_tuple(nb::steal(PyMemoryView_FromMemory(static_cast<char*>(tensor.data), bytes, PyBUF_WRITE)),
+                        tensor.dtype.code == OPL_FLOAT, shape);
 }
 
 int ask_reference(void* user, const OplOp* op, const OplValue* values, size_t count) {
@@ -30,7 +31,8 @@ int ask_reference(void* user, const OplOp* op, const OplValue* values, size_t co
     const OplOpInfo& info = *opl_op_info(op);
     nb::list inputs;
     nb::list outputs;
-    for (size_t i = 0; i < count; ++i) ((info.arguments[i].flags & OPL_ARGUMENT_OUTPUT) != 0 ? outputs : inputs).append(to_python(values[i]));
+    for (size_t i = 0; i < count; ++i)
+      ((info.arguments[i].flags & OPL_ARGUMENT_OUTPUT) != 0 ? outputs : inputs).append(to_python(values[i]));
     return nb::cast<bool>(Callbacks::of(user).reference(info.name, inputs, outputs)) ? 0 : 1;
   });
 }

@@ -10,9 +10,11 @@ OplDType buffer_dtype(const Py_buffer& buffer) {
   std::string_view format = buffer.format ? buffer.format : "B";
   if (format.starts_with('>') || format.starts_with('!')) throw Refusal{"is not in this machine's byte order"};
   if (format.find_first_of("@=<") == 0) format.remove_prefix(1);
-  constexpr std::pair<std::string_view, uint8_t> kCodes[] = {{"bhilqn", OPL_INT}, {"BHILQN", OPL_UINT}, {"efd", OPL_FLOAT}, {"?", OPL_BOOL}};
+  constexpr std::pair<std::string_view, uint8_t> kCodes[] = {
+      {"bhilqn", OPL_INT}, {"BHILQN", OPL_UINT}, {"efd", OPL_FLOAT}, {"?", OPL_BOOL}};
   for (const auto& [letters, code] : kCodes) {
-    if (format.size() == 1 && letters.find(format[0]) != std::string_view::npos) return {code, static_cast<uint8_t>(8 * buffer.itemsize), 1};
+    if (format.size() == 1 && letters.find(format[0]) != std::string_view::npos)
+      return {code, static_cast<uint8_t>(8 * buffer.itemsize), 1};
   }
   throw Refusal{"has the unsupported format '" + std::string(format) + "'"};
 }
@@ -25,7 +27,8 @@ void TensorReader::refuse_export(const nb::python_error& error) {
   throw Refusal{"cannot be shared by its framework: " + reason.substr(0, reason.find('\n'))};
 }
 
-uint32_t TensorReader::read_slowly(Framework& framework, PyObject* object, PyObject* stream, OplTensor& tensor, int64_t* strides) {
+uint32_t TensorReader::read_slowly(Framework& framework, PyObject* object, PyObject* stream, OplTensor& tensor,
+                                   int64_t* strides) {
   if (framework.access == Framework::Access::Buffer) return read_buffer(object, tensor, strides);
   return read_capsule(framework, object, stream, tensor);
 }
@@ -54,8 +57,11 @@ uint32_t TensorReader::read_capsule(Framework& framework, PyObject* object, PyOb
     // This older kind cannot say whether it may be written.
     return nb::cast<bool>(framework.adapter().attr("always_writable")) ? 0 : OPL_READ_ONLY;
   }
-  const auto* managed = PyCapsule_IsValid(capsule, "dltensor_versioned") ? static_cast<dlpack::Versioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned")) : nullptr;
-  if (!managed || managed->version.major != dlpack::kMajorVersion) throw Refusal{"does not export a tensor of DLPack version 1"};
+  const auto* managed = PyCapsule_IsValid(capsule, "dltensor_versioned")
+                            ? static_cast<dlpack::Versioned*>(PyCapsule_GetPointer(capsule, "dltensor_versioned"))
+                            : nullptr;
+  if (!managed || managed->version.major != dlpack::kMajorVersion)
+    throw Refusal{"does not export a tensor of DLPack version 1"};
   tensor = managed->tensor;
   return (managed->flags & (dlpack::kReadOnly | dlpack::kCopied)) != 0 ? OPL_READ_ONLY : 0;
 }

@@ -52,12 +52,14 @@ void find_shortcuts(nb::handle tensor, nb::handle keys) {
   void* library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   if (!library || !nb::hasattr(keys, "raw_repr")) return;
   const auto find = [&](auto& function, const char* symbol) {
-    return (function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, symbol))) != nullptr;
+    return (function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, symbol))) !=
+           nullptr;
   };
   const auto words = static_cast<int>(Py_TYPE(tensor.ptr())->tp_basicsize / sizeof(uint64_t));
   shortcuts.impl_at = position_of(nb::cast<uint64_t>(tensor.attr("_cdata")), tensor.ptr(), words);
   if (shortcuts.impl_at < 0) return;
-  shortcuts.keys_at = position_of(nb::cast<uint64_t>(keys.attr("raw_repr")()), impl_of(tensor.ptr()), kWordsInTensorImpl);
+  shortcuts.keys_at =
+      position_of(nb::cast<uint64_t>(keys.attr("raw_repr")()), impl_of(tensor.ptr()), kWordsInTensorImpl);
   shortcuts.usable = shortcuts.keys_at >= 0 && find(shortcuts.grad_is_enabled, "_ZN3c108GradMode10is_enabledEv") &&
                      find(shortcuts.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv") &&
                      find(shortcuts.bump_version, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE");
@@ -65,12 +67,15 @@ void find_shortcuts(nb::handle tensor, nb::handle keys) {
 }
 
 [[noreturn]] void refuse_grad() {
-  throw Refusal{"requires grad, and ops have no gradients; call under torch.no_grad() or torch.inference_mode(), or detach it"};
+  throw Refusal{
+      "requires grad, and ops have no gradients; call under torch.no_grad() or torch.inference_mode(), or detach it"};
 }
 
 [[gnu::noinline]] bool check_through_python(nb::handle tensor) {
   constexpr std::pair<const char*, const char*> kRefused[] = {
-      {"Python", "is a subclass, such as a fake or distributed tensor, whose values are not in its own memory; pass a plain tensor"},
+      {"Python",
+       "is a subclass, such as a fake or distributed tensor, whose values are not in its own memory; pass a plain "
+       "tensor"},
       {"Meta", "is a meta tensor, which has no memory"},
       {"Sparse", "is sparse; pass .to_dense()"},
       {"Mkldnn", "has an opaque layout; pass .to_dense()"},

@@ -39,7 +39,8 @@ TEST(Api, CallsWithAPassedOrAnAllocatedOutput) {
 }
 
 TEST(Api, AnAllocatorMayCallTheSameOp) {
-  const oploader::OpSet ops = one_op(R"("args": ["mut x: f32[1]"], "impls": [{"backend": "cpu", "entry": "f", "scratch": ["s: f32[1]"],
+  const oploader::OpSet ops =
+      one_op(R"("args": ["mut x: f32[1]"], "impls": [{"backend": "cpu", "entry": "f", "scratch": ["s: f32[1]"],
       "code": "void f(float* x, float* s) { *s = *x; *x = *s + 1; }", "params": ["x", "s"]}])");
   struct Nested {
     oploader::Op op;

@@ -18,7 +18,9 @@ struct View {
   std::vector<int64_t> strides{};
 
   OplTensor tensor() {
-    return {data, {OPL_DEVICE_CPU, 0}, static_cast<int32_t>(shape.size()), dtype, shape.data(), strides.empty() ? nullptr : strides.data(), 0};
+    return {data,  {OPL_DEVICE_CPU, 0}, static_cast<int32_t>(shape.size()),
+            dtype, shape.data(),        strides.empty() ? nullptr : strides.data(),
+            0};
   }
 };
 

@@ -13,7 +13,8 @@ class Property : public testing::Test {
 
   // Mostly a permutation of a dense tensor with gaps, as slicing gives, and sometimes any strides at all.
   View some_view(char* middle, OplDType dtype, int rank) {
-    View view{middle + between(-20, 20) * dtype.bits / 8, dtype, std::vector<int64_t>(rank), std::vector<int64_t>(rank)};
+    View view{middle + between(-20, 20) * dtype.bits / 8, dtype, std::vector<int64_t>(rank),
+              std::vector<int64_t>(rank)};
     int64_t stride = 1;
     const bool wild = between(0, 3) == 0;
     for (int k = rank - 1; k >= 0; --k) {
@@ -52,7 +53,8 @@ class Property : public testing::Test {
 };
 
 TEST_F(Property, ACallIsRefusedExactlyWhenAWrittenByteIsShared) {
-  const oploader::OpSet ops = one_op(R"("types": {"T": ["i16", "i64"], "U": ["i16", "i64"]}, "args": ["mut a: T[i, j, k]", "b: U[l, m, n]"],
+  const oploader::OpSet ops =
+      one_op(R"("types": {"T": ["i16", "i64"], "U": ["i16", "i64"]}, "args": ["mut a: T[i, j, k]", "b: U[l, m, n]"],
       "impls": [{"backend": "cpu", "entry": "f", "code": "void f() {}", "params": []}])");
   int refused = 0;
   constexpr int kRounds = 20000;
@@ -62,7 +64,8 @@ TEST_F(Property, ACallIsRefusedExactlyWhenAWrittenByteIsShared) {
     View b = some_view(middle_, some_type(), 3);
     const std::multiset<char*> written = bytes(a);
     const std::multiset<char*> read = bytes(b);
-    const bool shared = std::any_of(written.begin(), written.end(), [&](char* byte) { return written.count(byte) + read.count(byte) > 1; });
+    const bool shared = std::any_of(written.begin(), written.end(),
+                                    [&](char* byte) { return written.count(byte) + read.count(byte) > 1; });
     ASSERT_EQ(status_of([&] { ops["op"](a.tensor(), b.tensor()); }), shared ? OPL_ARGUMENT_ERROR : OPL_OK) << round;
     refused += shared ? 1 : 0;
   }
@@ -71,13 +74,16 @@ TEST_F(Property, ACallIsRefusedExactlyWhenAWrittenByteIsShared) {
 }
 
 TEST_F(Property, AKernelSeesAViewRightlyOrNotAtAll) {
-  const std::string code = R"("code": "void f(long* out, const long* x, long s, long outer, long inner, long t, long rows, long n) { for (long r = 0; r < rows; ++r) for (long i = 0; i < n; ++i) *out++ = x[r / inner * outer + r % inner * s + i * t]; }")";
-  const char* const taken[] = {R"*("n", "0", "rows", "1")*", R"*("x.stride(0)", "0", "rows", "1")*", R"*("x.stride(0)", "0", "rows", "x.stride(1)")*",
+  const std::string code =
+      R"("code": "void f(long* out, const long* x, long s, long outer, long inner, long t, long rows, long n) { for (long r = 0; r < rows; ++r) for (long i = 0; i < n; ++i) *out++ = x[r / inner * outer + r % inner * s + i * t]; }")";
+  const char* const taken[] = {R"*("n", "0", "rows", "1")*", R"*("x.stride(0)", "0", "rows", "1")*",
+                               R"*("x.stride(0)", "0", "rows", "x.stride(1)")*",
                                R"*("x.stride(0)", "x.outer_stride", "x.inner_rows", "x.stride(1)")*"};
   for (size_t i = 0; i < memory_.size(); ++i) memory_[i] = static_cast<int64_t>(i);
   for (int level = 0; level < 4; ++level) {
-    const oploader::OpSet ops = one_op(R"("args": ["x: i64[*rows, n]"], "outputs": ["out: i64[*rows, n]"], "impls": [{"backend": "cpu", "entry": "f", )" + code +
-                                       R"(, "params": ["out", "x", )" + taken[level] + R"(, "rows", "n"]}])");
+    const oploader::OpSet ops = one_op(
+        R"("args": ["x: i64[*rows, n]"], "outputs": ["out: i64[*rows, n]"], "impls": [{"backend": "cpu", "entry": "f", )" +
+        code + R"(, "params": ["out", "x", )" + taken[level] + R"(, "rows", "n"]}])");
     for (int round = 0; round < 5000; ++round) {
       View x = some_view(middle_, kI64, static_cast<int>(between(1, 4)));
       const std::vector<int64_t> expected = offsets(x);
@@ -93,12 +99,14 @@ TEST_F(Property, AKernelSeesAViewRightlyOrNotAtAll) {
         return true;
       };
       bool possible = follows(rows);
-      for (int64_t inner = 2; level == 3 && inner < rows; ++inner) possible = possible || (rows % inner == 0 && follows(inner));
+      for (int64_t inner = 2; level == 3 && inner < rows; ++inner)
+        possible = possible || (rows % inner == 0 && follows(inner));
 
       std::vector<int64_t> out(expected.size());
       const OplStatus status = status_of([&] { ops["op"](x.tensor(), View{out.data(), kI64, x.shape}.tensor()); });
       ASSERT_EQ(status, possible ? OPL_OK : OPL_ARGUMENT_ERROR) << level << ' ' << round;
-      for (size_t k = 0; possible && k < out.size(); ++k) ASSERT_EQ(out[k], static_cast<int64_t*>(x.data)[expected[k]]) << level << ' ' << round;
+      for (size_t k = 0; possible && k < out.size(); ++k)
+        ASSERT_EQ(out[k], static_cast<int64_t*>(x.data)[expected[k]]) << level << ' ' << round;
     }
   }
 }
@@ -112,8 +120,12 @@ TEST_F(Property, ShapesBindExactlyWhenSomeSizesExplainThem) {
     View y{middle_, kI64, {between(0, 3), between(0, 1)}};
     View z{middle_, kI64, {between(0, 4)}};
     bool explained = false;
-    for (int64_t a = 0; a < 8; ++a) explained = explained || (x.shape[0] == 2 * a + y.shape[0] && x.shape[1] - 1 == y.shape[1] && z.shape[0] == a * y.shape[0]);
-    ASSERT_EQ(status_of([&] { ops["op"](x.tensor(), y.tensor(), z.tensor()); }), explained ? OPL_OK : OPL_ARGUMENT_ERROR) << opl_last_error();
+    for (int64_t a = 0; a < 8; ++a)
+      explained = explained ||
+                  (x.shape[0] == 2 * a + y.shape[0] && x.shape[1] - 1 == y.shape[1] && z.shape[0] == a * y.shape[0]);
+    ASSERT_EQ(status_of([&] { ops["op"](x.tensor(), y.tensor(), z.tensor()); }),
+              explained ? OPL_OK : OPL_ARGUMENT_ERROR)
+        << opl_last_error();
     bound += explained ? 1 : 0;
   }
   EXPECT_GT(bound, 100);

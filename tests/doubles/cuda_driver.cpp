@@ -11,7 +11,14 @@ using namespace stand_in;
 
 namespace {
 
-enum { kNotInitialized = 3, kStub = 34, kInvalidContext = 201, kUnsupportedPtx = 222, kNotSupported = 801, kInvalidClusterSize = 912 };
+enum {
+  kNotInitialized = 3,
+  kStub = 34,
+  kInvalidContext = 201,
+  kUnsupportedPtx = 222,
+  kNotSupported = 801,
+  kInvalidClusterSize = 912
+};
 
 struct Kernel {
   const std::string* image;
@@ -62,13 +69,17 @@ std::string word_after(const std::string& image, const std::string& mark) {
   return image.substr(start, image.find_first_of(" \n,", start) - start);
 }
 
-std::string arch_of(const std::string& image) { return word_after(image, is_cubin(image) ? "-arch sm_" : ".target sm_"); }
+std::string arch_of(const std::string& image) {
+  return word_after(image, is_cubin(image) ? "-arch sm_" : ".target sm_");
+}
 
 int check_runs(const std::string& image, int device) {
   const std::string arch = arch_of(image);
   const int built = std::stoi(arch);
   const bool one_major = is_cubin(image) || arch.ends_with('f');
-  if (arch.ends_with('a') ? built != capability(device) : built > capability(device) || (one_major && built / 10 != capability(device) / 10)) return kNoBinary;
+  if (arch.ends_with('a') ? built != capability(device)
+                          : built > capability(device) || (one_major && built / 10 != capability(device) / 10))
+    return kNoBinary;
   const bool too_new = !is_cubin(image) && std::stoi(word_after(image, ".version ")) > version() / 1000 - 4;
   return too_new ? kUnsupportedPtx : 0;
 }
@@ -78,14 +89,18 @@ std::vector<size_t> param_sizes(const Kernel& kernel) {
   const std::string& image = *kernel.image;
   std::map<unsigned, size_t> sizes;
   if (!is_cubin(image)) {
-    for (size_t at = 0; (at = image.find(kernel.name + "_param_" + std::to_string(sizes.size()))) != std::string::npos;) {
+    for (size_t at = 0;
+         (at = image.find(kernel.name + "_param_" + std::to_string(sizes.size()))) != std::string::npos;) {
       const size_t bits = std::stoul(image.substr(image.rfind(".param .", at) + 9, 2));
       sizes.emplace(sizes.size(), bits / 8);
     }
   }
-  const auto* sections = reinterpret_cast<const Elf64_Shdr*>(image.data() + (is_cubin(image) ? elf_header(image).e_shoff : 0));
+  const auto* sections =
+      reinterpret_cast<const Elf64_Shdr*>(image.data() + (is_cubin(image) ? elf_header(image).e_shoff : 0));
   for (int i = 0; is_cubin(image) && i < elf_header(image).e_shnum; ++i) {
-    if (image.data() + sections[elf_header(image).e_shstrndx].sh_offset + sections[i].sh_name != ".nv.info." + kernel.name) continue;
+    if (image.data() + sections[elf_header(image).e_shstrndx].sh_offset + sections[i].sh_name !=
+        ".nv.info." + kernel.name)
+      continue;
     const auto* words = reinterpret_cast<const uint32_t*>(image.data() + sections[i].sh_offset);
     for (size_t at = 0; at < sections[i].sh_size / 4; at += 1 + ((words[at] & 255) == 4 ? words[at] >> 18 : 0)) {
       if ((words[at] & 0xFFFF) == 0x1704) sizes[words[at + 2] & 0xFFFF] = words[at + 3] >> 18;
@@ -133,7 +148,8 @@ int cuDeviceGetName(char* name, int size, int /*device*/) { return std::strncpy(
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
   STARTED();
-  const std::map<int, int> values{{75, capability(device) / 10}, {76, capability(device) % 10}, {16, 100 + device}, {97, shared_limit(device)}};
+  const std::map<int, int> values{
+      {75, capability(device) / 10}, {76, capability(device) % 10}, {16, 100 + device}, {97, shared_limit(device)}};
   return values.contains(attribute) ? (*value = values.at(attribute), 0) : kInvalidValue;
 }
 
@@ -170,7 +186,8 @@ int cuLibraryLoadData(void** library, const char* code, void*, void**, unsigned,
   // A fatbin's first image follows its own header and that of the entry.
   if (std::memcmp(code, "\x50\xED\x55\xBA", 4) == 0) code += 16 + *reinterpret_cast<const uint32_t*>(code + 20);
   const std::string image = std::strncmp(code, ELFMAG, SELFMAG) == 0 ? elf_image(code) : code;
-  if (is_cubin(image) ? elf_header(image).e_machine != EM_CUDA : image.find(".version") == std::string::npos) return kInvalidImage;
+  if (is_cubin(image) ? elf_header(image).e_machine != EM_CUDA : image.find(".version") == std::string::npos)
+    return kInvalidImage;
   return *library = new std::string(image), 0;
 }
 
@@ -178,7 +195,8 @@ int cuLibraryUnload(void* library) { return delete static_cast<std::string*>(lib
 
 int cuLibraryGetKernel(Kernel** kernel, const std::string* library, const char* name) {
   STARTED();
-  const std::string mark = is_cubin(*library) ? std::string(".text.") + name + '\0' : std::string(".entry ") + name + '(';
+  const std::string mark =
+      is_cubin(*library) ? std::string(".text.") + name + '\0' : std::string(".entry ") + name + '(';
   return library->find(mark) == std::string::npos ? kNotFound : (*kernel = new Kernel{library, name}, 0);
 }
 
@@ -196,11 +214,14 @@ int cuKernelGetParamInfo(Kernel* kernel, size_t index, size_t* offset, size_t* s
   return index < sizes.size() ? (*offset = 0, *size = sizes[index], 0) : kInvalidValue;
 }
 
-int cuFuncGetAttribute(int* value, int attribute, Function* /*function*/) { return *value = attribute == 0 ? 1024 : 16, 0; }
+int cuFuncGetAttribute(int* value, int attribute, Function* /*function*/) {
+  return *value = attribute == 0 ? 1024 : 16, 0;
+}
 
 int cuFuncSetAttribute(Function* function, int attribute, int value) {
   if (attribute == 14) return capability(function->device) >= 90 ? 0 : kNotSupported;
-  return attribute == 8 && value + 16 <= shared_limit(function->device) ? (function->dynamic_shared = value, 0) : kInvalidValue;
+  return attribute == 8 && value + 16 <= shared_limit(function->device) ? (function->dynamic_shared = value, 0)
+                                                                        : kInvalidValue;
 }
 
 int cuLaunchKernelEx(const Config* config, Function* function, void** params, void** extra) {
@@ -208,7 +229,8 @@ int cuLaunchKernelEx(const Config* config, Function* function, void** params, vo
   if (function->device != contexts.back() || !is_stream_of(config->stream, function->device)) return kInvalidHandle;
   const unsigned threads = config->block[0] * config->block[1] * config->block[2];
   const bool empty = threads == 0 || std::count(config->grid, config->grid + 3, 0) != 0;
-  if (extra || empty || threads > 1024 || static_cast<int>(config->shared) > function->dynamic_shared) return kInvalidValue;
+  if (extra || empty || threads > 1024 || static_cast<int>(config->shared) > function->dynamic_shared)
+    return kInvalidValue;
   std::string cluster = "none";
   bool pdl = false;
   for (const Attribute* attribute = config->attributes; attribute != config->attributes + config->count; ++attribute) {
@@ -217,8 +239,10 @@ int cuLaunchKernelEx(const Config* config, Function* function, void** params, vo
     if (attribute->id == 4) cluster = triple(attribute->value);
     pdl = pdl || (attribute->id == 6 && attribute->value[0] == 1);
   }
-  note("launch", function->kernel->name, "device", function->device, "stream", reinterpret_cast<uintptr_t>(config->stream), "grid", triple(config->grid),
-       "block", triple(config->block), "shared", config->shared, "cluster", cluster, "pdl", pdl, "params", params_text(params, param_sizes(*function->kernel)));
+  note("launch", function->kernel->name, "device", function->device, "stream",
+       reinterpret_cast<uintptr_t>(config->stream), "grid", triple(config->grid), "block", triple(config->block),
+       "shared", config->shared, "cluster", cluster, "pdl", pdl, "params",
+       params_text(params, param_sizes(*function->kernel)));
   return 0;
 }
 

@@ -19,7 +19,16 @@
 
 namespace stand_in {
 
-enum Code { kInvalidValue = 1, kNoDevice = 100, kInvalidDevice = 101, kInvalidImage = 200, kNoBinary = 209, kInvalidHandle = 400, kNotFound = 500, kUnsafeInCapture = 900 };
+enum Code {
+  kInvalidValue = 1,
+  kNoDevice = 100,
+  kInvalidDevice = 101,
+  kInvalidImage = 200,
+  kNoBinary = 209,
+  kInvalidHandle = 400,
+  kNotFound = 500,
+  kUnsafeInCapture = 900
+};
 
 inline std::string variable(const char* name, const char* otherwise = "") {
   const char* value = std::getenv(name);
@@ -81,11 +90,14 @@ inline std::string triple(const unsigned* sizes) {
 // A copy of an ELF image, whose length only its headers tell.
 inline std::string elf_image(const void* image) {
   const auto* header = static_cast<const Elf64_Ehdr*>(image);
-  const size_t size = std::max(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
+  const size_t size = std::max(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr),
+                               header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
   return {static_cast<const char*>(image), size};
 }
 
-inline const Elf64_Ehdr& elf_header(const std::string& image) { return *reinterpret_cast<const Elf64_Ehdr*>(image.data()); }
+inline const Elf64_Ehdr& elf_header(const std::string& image) {
+  return *reinterpret_cast<const Elf64_Ehdr*>(image.data());
+}
 
 inline int allocate(void** address, size_t bytes) {
   if (const int code = unsafe_in_capture("allocate")) return code;

@@ -7,7 +7,9 @@ import numpy as np
 import oploader._frameworks
 
 CUDA, ROCM, EXTENSION = 2, 10, 12
-capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 streams = {}  # the current one, by device
 
 
@@ -18,7 +20,10 @@ class Tensor:
     def __dlpack__(self):
         capsule = self.array.__dlpack__(max_version=(1, 0))
         # The device follows the versioned struct's four members and the tensor's data pointer.
-        (ctypes.c_int32 * 2).from_address(capsule_pointer(capsule, b"dltensor_versioned") + 40)[:] = self.kind, self.device
+        (ctypes.c_int32 * 2).from_address(capsule_pointer(capsule, b"dltensor_versioned") + 40)[:] = (
+            self.kind,
+            self.device,
+        )
         return capsule
 
 

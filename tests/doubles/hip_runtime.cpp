@@ -70,7 +70,8 @@ int hipGetDevicePropertiesR0600(char* properties, int device) { return describe(
 #endif
 
 int hipDeviceGetAttribute(int* value, int attribute, int device) {
-  const std::map<int, int> values{{63, 100 + device}, {74, 64 << 10}, {87, devices()[device].starts_with("gfx9") ? 64 : 32}};
+  const std::map<int, int> values{
+      {63, 100 + device}, {74, 64 << 10}, {87, devices()[device].starts_with("gfx9") ? 64 : 32}};
   return values.contains(attribute) ? (*value = values.at(attribute), 0) : failing(kInvalidValue);
 }
 
@@ -92,10 +93,12 @@ int hipModuleGetFunction(Function** function, Module* module, const char* name) 
   return *function = new Function{module, name}, 0;
 }
 
-int hipFuncGetAttribute(int* value, int attribute, Function* /*function*/) { return *value = attribute == 0 ? 1024 : 16, 0; }
+int hipFuncGetAttribute(int* value, int attribute, Function* /*function*/) {
+  return *value = attribute == 0 ? 1024 : 16, 0;
+}
 
-int hipModuleLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared,
-                          void* stream, void** params, void** extra) {
+int hipModuleLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+                          unsigned bz, unsigned shared, void* stream, void** params, void** extra) {
   MAY_FAIL();
   const Module& module = *function->module;
   if (std::memcmp(module.given, module.image.data(), module.image.size()) != 0) std::abort();
@@ -103,10 +106,12 @@ int hipModuleLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned
   const unsigned grid[] = {gx, gy, gz};
   const unsigned block[] = {bx, by, bz};
   const bool empty = gx == 0 || gy == 0 || gz == 0 || bx * by * bz == 0;
-  if (extra || empty || bx * by * bz > 1024 || shared > (64 << 10) - 16 || uint64_t{gx} * bx > UINT32_MAX) return failing(kInvalidValue);
+  if (extra || empty || bx * by * bz > 1024 || shared > (64 << 10) - 16 || uint64_t{gx} * bx > UINT32_MAX)
+    return failing(kInvalidValue);
   std::istringstream words(variable("DOUBLE_PARAMS"));
-  note("launch", function->name, "device", current, "stream", reinterpret_cast<uintptr_t>(stream), "grid", triple(grid), "block", triple(block), "shared",
-       shared, "params", params_text(params, {std::istream_iterator<size_t>(words), {}}));
+  note("launch", function->name, "device", current, "stream", reinterpret_cast<uintptr_t>(stream), "grid", triple(grid),
+       "block", triple(block), "shared", shared, "params",
+       params_text(params, {std::istream_iterator<size_t>(words), {}}));
   return 0;
 }
 

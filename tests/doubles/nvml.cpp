@@ -6,7 +6,9 @@ extern "C" {
 int nvmlInit_v2() { return 0; }
 int nvmlShutdown() { return 0; }
 int nvmlDeviceGetCount_v2(unsigned* count) { return *count = stand_in::devices().size(), 0; }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, const std::string** device) { return *device = &stand_in::devices()[index], 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const std::string** device) {
+  return *device = &stand_in::devices()[index], 0;
+}
 
 int nvmlDeviceGetCudaComputeCapability(const std::string* device, int* major, int* minor) {
   *major = std::stoi(*device) / 10;

@@ -22,15 +22,26 @@ static OplClaim claim(int32_t device_type, OplReply* reply) {
 }
 
 static OplStatus survey(OplReply* reply) { return say(reply, "target", "one"), OPL_OK; }
-static OplStatus devices(int32_t* count, int32_t* current, OplReply* reply) { return *count = 1, *current = 0, (void)reply, OPL_OK; }
-static OplStatus device(int32_t ordinal, OplFacts* facts, OplReply* reply) { return facts->units = ordinal + 1, survey(reply); }
-static OplStatus target(const char* text, OplFacts* facts, OplReply* reply) { return (void)facts, say(reply, "target", text), OPL_OK; }
+static OplStatus devices(int32_t* count, int32_t* current, OplReply* reply) {
+  return *count = 1, *current = 0, (void)reply, OPL_OK;
+}
+static OplStatus device(int32_t ordinal, OplFacts* facts, OplReply* reply) {
+  return facts->units = ordinal + 1, survey(reply);
+}
+static OplStatus target(const char* text, OplFacts* facts, OplReply* reply) {
+  return (void)facts, say(reply, "target", text), OPL_OK;
+}
 static int32_t rank(const char* built, const char* on) { return strcmp(built, on) == 0; }
-static OplStatus toolchain(const char* kind, const char* on, OplReply* reply) { return (void)kind, (void)on, refuse(reply, "no compiler"); }
+static OplStatus toolchain(const char* kind, const char* on, OplReply* reply) {
+  return (void)kind, (void)on, refuse(reply, "no compiler");
+}
 static OplStatus compile(const OplBuild* build, OplReply* reply) { return (void)build, refuse(reply, "no compiler"); }
-static OplStatus synchronize(int32_t on, void* stream, OplReply* reply) { return (void)on, (void)stream, (void)reply, OPL_OK; }
+static OplStatus synchronize(int32_t on, void* stream, OplReply* reply) {
+  return (void)on, (void)stream, (void)reply, OPL_OK;
+}
 
-static OplStatus memory(OplMemoryOp op, int32_t on, void* stream, void** to, const void* from, size_t bytes, OplReply* reply) {
+static OplStatus memory(OplMemoryOp op, int32_t on, void* stream, void** to, const void* from, size_t bytes,
+                        OplReply* reply) {
   return (void)op, (void)on, (void)stream, (void)to, (void)from, (void)bytes, refuse(reply, "no memory");
 }
 
@@ -48,7 +59,8 @@ static OplStatus launch(void* kernel, OplLaunch* call, OplReply* reply) {
   float* workspace = call->workspace(sizeof(float));
   if (!workspace) return refuse(reply, "no workspace");
   *workspace = *(float*)call->values[1];
-  for (int64_t i = 0; i < x->shape[0]; ++i) data[i * x->strides[0]] = data[i * x->strides[0]] * *workspace + (float)*(int*)kernel;
+  for (int64_t i = 0; i < x->shape[0]; ++i)
+    data[i * x->strides[0]] = data[i * x->strides[0]] * *workspace + (float)*(int*)kernel;
   return OPL_OK;
 }
 
@@ -56,10 +68,25 @@ const OplPlugin* oploader_plugin(void) {
   static const char* const cores[] = {"cube", "vector", NULL};
   static const OplKind kinds[] = {{"library", OPL_KIND_LIBRARY_OP}, {NULL, 0}};
   static const OplSetting settings[] = {{"core", cores}, {NULL, NULL}};
-  static OplPlugin table = {
-      .size = sizeof(OplPlugin), .name = "toy", .evidence = "nothing", .device_type = kExtensionDevice, .kinds = kinds, .settings = settings,
-      .open = open_plugin, .claim = claim, .survey = survey, .devices = devices, .device = device, .target = target, .rank = rank,
-      .toolchain = toolchain, .compile = compile, .load = load, .launch = launch, .memory = memory, .sync = synchronize};
+  static OplPlugin table = {.size = sizeof(OplPlugin),
+                            .name = "toy",
+                            .evidence = "nothing",
+                            .device_type = kExtensionDevice,
+                            .kinds = kinds,
+                            .settings = settings,
+                            .open = open_plugin,
+                            .claim = claim,
+                            .survey = survey,
+                            .devices = devices,
+                            .device = device,
+                            .target = target,
+                            .rank = rank,
+                            .toolchain = toolchain,
+                            .compile = compile,
+                            .load = load,
+                            .launch = launch,
+                            .memory = memory,
+                            .sync = synchronize};
   table.abi_version = getenv("TOY_ABI") ? 99 : OPL_PLUGIN_ABI_VERSION;
   return &table;
 }

@@ -16,7 +16,9 @@ AMD_PROCESSORS = {"gfx90a": 0x3F, "gfx942": 0x4C, "gfx1100": 0x41}
 
 def warm(code, target, params=("x",), **impl):
     need_compiler(target)
-    return oploader.warm(manifest(one_impl(code, ["x: f32[n]"], list(params), backend=target[:4], grid="1", **impl)), target)
+    return oploader.warm(
+        manifest(one_impl(code, ["x: f32[n]"], list(params), backend=target[:4], grid="1", **impl)), target
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -52,7 +54,15 @@ def test_the_nvrtc_of_torchs_wheels_is_enough(sandbox):
     variables = {"OPLOADER_PACKAGE_PATH": wheels, "CUDA_HOME": None, "PATH": None, "LD_LIBRARY_PATH": None}
     (cuda,) = [p for p in sandbox.report("inspect", **variables)["plugins"] if p["name"] == "cuda"]
     assert cuda["toolchains"][0]["path"].startswith(str(wheels.resolve()))
-    op = one_impl("template <class T> __global__ void f(T* x) { *x = T(float(*x) + 1); }", ["mut x: T[]"], ["x"], op={"types": {"T": ["f16", "bf16", "f8e4m3"]}}, backend="cuda", entry="f<T>", grid="1")
+    op = one_impl(
+        "template <class T> __global__ void f(T* x) { *x = T(float(*x) + 1); }",
+        ["mut x: T[]"],
+        ["x"],
+        op={"types": {"T": ["f16", "bf16", "f8e4m3"]}},
+        backend="cuda",
+        entry="f<T>",
+        grid="1",
+    )
     sandbox.write("ops/manifest.json", manifest(op))
     assert len(sandbox.report("warm", "ops", "--target", "cuda:sm_90", **variables)["built"]) == 3
 
@@ -63,7 +73,10 @@ def test_signatures_and_errors(target):
     instantiated = "template <int> __global__ void f(const float*) {}\ntemplate __global__ void f<1>(const float*);"
     warm("#include <cmath>\n#include <utility>\n" + instantiated, target, entry="f<1>")
     with pytest.raises(oploader.CompileError, match=r"parameter 1 of f is const f16\*"):
-        warm(f"#include <{'cuda_fp16.h' if 'cuda' in target else 'hip/hip_fp16.h'}>\n__global__ void f(const __half*) {{}}", target)
+        warm(
+            f"#include <{'cuda_fp16.h' if 'cuda' in target else 'hip/hip_fp16.h'}>\n__global__ void f(const __half*) {{}}",
+            target,
+        )
     with pytest.raises(oploader.CompileError, match=r"takes 2 parameters \(const f32\*, i32\)"):
         warm('extern "C" __global__ void f(const float*, int) {}', target)
     with pytest.raises(oploader.CompileError, match=rf"{Path.cwd()}/<code>[:(]2\b.*nonsense"):
@@ -162,7 +175,10 @@ OPL_F8E4M3=kDLFloat8_e4m3fn OPL_F8E4M3FNUZ=kDLFloat8_e4m3fnuz OPL_F8E5M2=kDLFloa
 
 def check_against_header(sandbox, header, ours, namespace, constants, calls="", flags=()):
     pairs = "".join(f"SAME({pair.replace('=', ', ')})\n" for pair in constants.split())
-    sandbox.write("check.cpp", f'#include <{header}>\n#include "{ROOT / ours}"\nusing namespace {namespace};\n{SAME_SHAPE}{pairs}{calls}\n')
+    sandbox.write(
+        "check.cpp",
+        f'#include <{header}>\n#include "{ROOT / ours}"\nusing namespace {namespace};\n{SAME_SHAPE}{pairs}{calls}\n',
+    )
     sandbox.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'loader/include'}", *flags, "check.cpp"])
     declared = set(re.findall(r"\b(k[A-Z]\w+) = \d", (ROOT / ours).read_text())) - {"kMajorVersion"}
     assert declared - set(re.findall(r"\w+", constants)) == set()
@@ -171,13 +187,23 @@ def check_against_header(sandbox, header, ours, namespace, constants, calls="", 
 def test_our_cuda_declarations_agree_with_cuda_h(sandbox):
     include = Path(need_compiler("cuda:sm_80")).parent.parent / "include"
     calls = "OPL_CUDA_CALLS(CHECK_CALL) OPL_CUDA_OPTIONAL_CALLS(CHECK_CALL)"
-    check_against_header(sandbox, "cuda.h", "plugins/cuda/api.h", "opl::plugin::cuda", CUDA_CONSTANTS, calls, [f"-I{include}"])
+    check_against_header(
+        sandbox, "cuda.h", "plugins/cuda/api.h", "opl::plugin::cuda", CUDA_CONSTANTS, calls, [f"-I{include}"]
+    )
 
 
 def test_our_hip_declarations_agree_with_its_header(sandbox):
     include = Path(need_compiler("rocm:gfx90a", "host")).resolve().parent.parent / "include"
     flags = [f"-I{include}", "-D__HIP_PLATFORM_AMD__"]
-    check_against_header(sandbox, "hip/hip_runtime_api.h", "plugins/rocm/api.h", "opl::plugin::rocm", HIP_CONSTANTS, "OPL_HIP_CALLS(CHECK_CALL)", flags)
+    check_against_header(
+        sandbox,
+        "hip/hip_runtime_api.h",
+        "plugins/rocm/api.h",
+        "opl::plugin::rocm",
+        HIP_CONSTANTS,
+        "OPL_HIP_CALLS(CHECK_CALL)",
+        flags,
+    )
 
 
 def test_our_dlpack_declarations_agree_with_torchs_header(sandbox):

@@ -39,7 +39,10 @@ def test_scale_add_as_it_stands(dtype, n):
 
 
 def test_device_facts_agree_with_torch():
-    device, properties = next(d for d in oploader.devices() if d["backend"] == "cuda"), torch.cuda.get_device_properties(0)
+    device, properties = (
+        next(d for d in oploader.devices() if d["backend"] == "cuda"),
+        torch.cuda.get_device_properties(0),
+    )
     assert device["target"].rstrip("a") == f"cuda:sm_{properties.major}{properties.minor}"
     assert (device["name"], device["units"]) == (properties.name, properties.multi_processor_count)
     assert device["shared"] == properties.shared_memory_per_block_optin
@@ -173,7 +176,11 @@ def test_binaries(sandbox, form):
     arch = "{}{}".format(*torch.cuda.get_device_capability())
     sandbox.write("k.cu", 'extern "C" __global__ void f(float* x, int n) { x[0] += n; }')
     sandbox.run(["nvcc", f"-{form}", f"-arch=sm_{arch}", "k.cu", "-o", "k.bin"])
-    keys = {"backend": "cuda", "grid": "1", "binaries": {f"{'compute' if form == 'ptx' else 'sm'}_{arch}": sandbox / "k.bin"}}
+    keys = {
+        "backend": "cuda",
+        "grid": "1",
+        "binaries": {f"{'compute' if form == 'ptx' else 'sm'}_{arch}": sandbox / "k.bin"},
+    }
     x = on_gpu(1, 0, 0)
     make_op(None, ["mut x: f32[n]"], ["x", "n: i32"], **keys)(x)
     assert x[0].item() == 4
@@ -187,7 +194,14 @@ def test_a_mislabelled_binary_gives_way_to_the_next(sandbox):
     for form in ("cubin", "ptx"):
         sandbox.run(["nvcc", f"-{form}", "-arch=sm_80", "k.cu", "-o", f"k.{form}"])
     x = on_gpu(0)
-    make_op(None, ["mut x: f32[n]"], ["x"], backend="cuda", grid="1", binaries={"sm_90": sandbox / "k.cubin", "compute_80": sandbox / "k.ptx"})(x)
+    make_op(
+        None,
+        ["mut x: f32[n]"],
+        ["x"],
+        backend="cuda",
+        grid="1",
+        binaries={"sm_90": sandbox / "k.cubin", "compute_80": sandbox / "k.ptx"},
+    )(x)
     assert x.item() == 800
 
 
@@ -249,8 +263,16 @@ def test_warming_leaves_fork_usable_and_a_call_does_not(sandbox):
 
 def test_a_faulting_kernel_is_reported_and_the_cpu_goes_on(sandbox):
     sandbox.copy_scale_add()
-    impl = {"backend": "cuda", "code": "__global__ void f(float* x) { x[1L << 40] = 1; }", "entry": "f", "grid": "1", "params": ["x"]}
-    sandbox.write("bad/manifest.json", {"schema": 1, "name": "bad", "ops": {"op": {"args": ["mut x: f32[n]"], "impls": [impl]}}})
+    impl = {
+        "backend": "cuda",
+        "code": "__global__ void f(float* x) { x[1L << 40] = 1; }",
+        "entry": "f",
+        "grid": "1",
+        "params": ["x"],
+    }
+    sandbox.write(
+        "bad/manifest.json", {"schema": 1, "name": "bad", "ops": {"op": {"args": ["mut x: f32[n]"], "impls": [impl]}}}
+    )
     result = sandbox.python("""
         import contextlib, os, torch, oploader
         x, op = torch.ones(1, device="cuda"), oploader.load("bad").op

@@ -36,8 +36,14 @@ class Machine:
         sandbox.copy_scale_add()
 
     def variables(self, **more):
-        own = {"LD_LIBRARY_PATH": self.library.parent, "DOUBLE_DEVICES": self.devices, "DOUBLE_LOG": self.sandbox / "log"}
-        own.update(PYTHONPATH=f"{ROOT / 'tests/doubles'}:{PACKAGE.parent}", ROCM_PATH=None, HIP_PATH=None, CONDA_PREFIX=None)
+        own = {
+            "LD_LIBRARY_PATH": self.library.parent,
+            "DOUBLE_DEVICES": self.devices,
+            "DOUBLE_LOG": self.sandbox / "log",
+        }
+        own.update(
+            PYTHONPATH=f"{ROOT / 'tests/doubles'}:{PACKAGE.parent}", ROCM_PATH=None, HIP_PATH=None, CONDA_PREFIX=None
+        )
         return {**own, "DOUBLE_PARAMS": "8 8 8 8 8 8" if "scale" in more.pop("uses", "") else "", **more}
 
     def run(self, code, **variables):
@@ -50,11 +56,15 @@ class Machine:
         return [dict(zip(words[::2], [*words[1::2], ""], strict=False)) for words in lines if words[0] == kind]
 
     def loaded(self, code="ops.scale_add(x, x)", **variables):
-        (kernel,) = json.loads(self.run(f"{code}\nimport json; print(json.dumps(oploader.stats()['loaded']))", **variables))
+        (kernel,) = json.loads(
+            self.run(f"{code}\nimport json; print(json.dumps(oploader.stats()['loaded']))", **variables)
+        )
         return kernel["origin"], kernel["target"].partition(":")[2]
 
     def bundle(self, *targets):
-        self.sandbox.cli("warm", "ops", "--bundle", "ops/bundle", *(f"--target={self.vendor}:{target}" for target in targets))
+        self.sandbox.cli(
+            "warm", "ops", "--bundle", "ops/bundle", *(f"--target={self.vendor}:{target}" for target in targets)
+        )
 
 
 @pytest.fixture(params=["cuda", "rocm"])
@@ -87,7 +97,11 @@ def test_a_launch_has_the_geometry_arguments_and_current_stream(machine):
         uses="scale_add",
     )
     launches = machine.events("launch")
-    assert [(e["stream"], e["grid"], e["block"]) for e in launches] == [("257", "3x1x1", "256x1x1"), ("258", "3x1x1", "256x1x1"), ("259", "3x1x1", "64x1x1")]
+    assert [(e["stream"], e["grid"], e["block"]) for e in launches] == [
+        ("257", "3x1x1", "256x1x1"),
+        ("258", "3x1x1", "256x1x1"),
+        ("259", "3x1x1", "64x1x1"),
+    ]
     assert launches[1]["params"] == f"{printed},{struct.unpack('Q', struct.pack('d', 2.5))[0]},600"
     assert not machine.events("synchronize")
 
@@ -118,10 +132,16 @@ def test_only_a_device_in_use_gets_a_context(cuda):
 
 
 def test_device_facts(machine):
-    devices = [d for d in json.loads(machine.run("import json; print(json.dumps(oploader.devices()))")) if d["backend"] == machine.vendor]
+    devices = [
+        d
+        for d in json.loads(machine.run("import json; print(json.dumps(oploader.devices()))"))
+        if d["backend"] == machine.vendor
+    ]
     facts = [(d["target"], d["units"], d["warp"], d["shared"] >> 10) for d in devices]
     expected = [("cuda:sm_90a", 100, 32, 227), ("cuda:sm_86", 101, 32, 99)]
-    assert facts == (expected if machine.cuda else [("rocm:gfx942:sramecc+:xnack-", 100, 64, 64), ("rocm:gfx1100", 101, 32, 64)])
+    assert facts == (
+        expected if machine.cuda else [("rocm:gfx942:sramecc+:xnack-", 100, 64, 64), ("rocm:gfx1100", 101, 32, 64)]
+    )
 
 
 def test_a_runtime_from_before_rocm_6(rocm):
@@ -131,11 +151,15 @@ def test_a_runtime_from_before_rocm_6(rocm):
 def test_the_loaded_runtime_is_preferred(rocm):
     assert rocm.loaded("driver(); ops.scale_add(x, x)", LD_LIBRARY_PATH=DOUBLES / "hip5")[0] == "compiled"
     assert len(rocm.events("init")) == 1
-    assert "hip5" not in rocm.run("driver(); ops.scale_add(x, x); print(open('/proc/self/maps').read())", LD_LIBRARY_PATH=DOUBLES / "hip5")
+    assert "hip5" not in rocm.run(
+        "driver(); ops.scale_add(x, x); print(open('/proc/self/maps').read())", LD_LIBRARY_PATH=DOUBLES / "hip5"
+    )
 
 
 def test_a_first_call_during_capture(machine):
-    assert machine.run("driver().double_capture(1); ops.scale_add(x, x); print(driver().double_capture_mode())") == "0\n"
+    assert (
+        machine.run("driver().double_capture(1); ops.scale_add(x, x); print(driver().double_capture_mode())") == "0\n"
+    )
     assert machine.events("launch")
     assert not machine.events("capture-invalidated-by")
 
@@ -143,7 +167,11 @@ def test_a_first_call_during_capture(machine):
 def test_import_load_and_warm_start_no_driver(machine):
     for node, (simds, version) in enumerate([(0, 0), (304, 90402), (120, 110001)]):
         machine.sandbox.write(f"nodes/{node}/properties", f"simd_count {simds}\ngfx_target_version {version}\n")
-    variables = {"LD_LIBRARY_PATH": f"{machine.library.parent}:{DOUBLES / 'nvml'}"} if machine.cuda else {"OPLOADER_KFD_TOPOLOGY": "nodes", "HSA_OVERRIDE_GFX_VERSION_2": "11.0.0"}
+    variables = (
+        {"LD_LIBRARY_PATH": f"{machine.library.parent}:{DOUBLES / 'nvml'}"}
+        if machine.cuda
+        else {"OPLOADER_KFD_TOPOLOGY": "nodes", "HSA_OVERRIDE_GFX_VERSION_2": "11.0.0"}
+    )
     printed = machine.run("print([t for t in oploader.warm(ops)['targets'] if not t.startswith('cpu')])", **variables)
     assert printed == ("['cuda:sm_86', 'cuda:sm_90a']\n" if machine.cuda else "['rocm:gfx1100', 'rocm:gfx942']\n")
     assert not machine.events("init")
@@ -184,9 +212,18 @@ def test_shared_memory_zeroing_and_limits(machine):
 
 
 def test_clusters_and_dependent_launch(machine):
-    op = one_impl("__global__ void f(const float*) {}", ["x: f32[*r, n]", "size: i32"], ["x"], backend=machine.vendor, grid="4", launch={"cluster": "size", "pdl": "true"})
+    op = one_impl(
+        "__global__ void f(const float*) {}",
+        ["x: f32[*r, n]", "size: i32"],
+        ["x"],
+        backend=machine.vendor,
+        grid="4",
+        launch={"cluster": "size", "pdl": "true"},
+    )
     machine.sandbox.write("ops/manifest.json", manifest(op))
-    printed = machine.run("y = tensor(8, device=1)\nfor t, size in ((x, 2), (x, 3), (y, 1), (y, 2)): attempt(ops.op, t, size)")
+    printed = machine.run(
+        "y = tensor(8, device=1)\nfor t, size in ((x, 2), (x, 3), (y, 1), (y, 2)): attempt(ops.op, t, size)"
+    )
     assert printed.count("has no thread block clusters") == (1 if machine.cuda else 3)
     if machine.cuda:
         assert "not a multiple" in printed
@@ -198,12 +235,23 @@ CUDA_FAULTS = [
     ({"DOUBLE_VERSION": "stub"}, "NotAvailableError", "is the toolkit's stub, not a driver"),
     ({"DOUBLE_VERSION": "11080"}, "DeviceError", "is for CUDA 11.8, and oploader needs 12.0; upgrade"),
     ({"DOUBLE_VERSION": "12040"}, "NotAvailableError", "built with CUDA 13.0, but the driver is for CUDA 12.4"),
-    ({"DOUBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "9"}, "NotAvailableError", "shows no device (CUDA_VISIBLE_DEVICES is '9')"),
+    (
+        {"DOUBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "9"},
+        "NotAvailableError",
+        "shows no device (CUDA_VISIBLE_DEVICES is '9')",
+    ),
     ({"DOUBLE_DEVICES": "60"}, "NotAvailableError", "does not know sm_60; it builds for sm_75"),
     ({"DOUBLE_FAIL": "cuInit=803"}, "DeviceError", "reboot after a driver upgrade"),
     ({"DOUBLE_FAIL": "cuInit=804"}, "DeviceError", "forward-compatibility package"),
     ({"DOUBLE_FAIL": "cuDevicePrimaryCtxRetain=2"}, "DeviceError", "cuDevicePrimaryCtxRetain failed: CUDA_ERROR_2 (2)"),
-    *[({"DOUBLE_FAIL": f"cuLibraryLoadData={code}"}, "NotAvailableError", f"does not load: cuLibraryLoadData failed: CUDA_ERROR_{code}") for code in (200, 218, 221, 223)],
+    *[
+        (
+            {"DOUBLE_FAIL": f"cuLibraryLoadData={code}"},
+            "NotAvailableError",
+            f"does not load: cuLibraryLoadData failed: CUDA_ERROR_{code}",
+        )
+        for code in (200, 218, 221, 223)
+    ],
     ({"DOUBLE_FAIL": "cuKernelGetFunction=209"}, "NotAvailableError", "the code is for another GPU"),
     ({"DOUBLE_FAIL": "cuKernelGetFunction=222"}, "NotAvailableError", "the PTX is newer than the driver"),
     ({"DOUBLE_FAIL": "cuLaunchKernelEx=700"}, "DeviceError", "an earlier kernel faulted"),
@@ -220,7 +268,10 @@ ROCM_FAULTS = [
 ]
 
 
-@pytest.mark.parametrize(("vendor", "variables", "kind", "message"), [("cuda", *f) for f in CUDA_FAULTS] + [("rocm", *f) for f in ROCM_FAULTS])
+@pytest.mark.parametrize(
+    ("vendor", "variables", "kind", "message"),
+    [("cuda", *f) for f in CUDA_FAULTS] + [("rocm", *f) for f in ROCM_FAULTS],
+)
 def test_each_fault_has_its_message_and_the_cpu_goes_on(sandbox, vendor, variables, kind, message):
     if "LD_LIBRARY_PATH" in variables and Path("/dev/nvidiactl").exists():
         pytest.skip("needs a machine without a driver")
@@ -238,20 +289,38 @@ def test_kunlunxins_look_alike_is_not_called(cuda):
 
 def test_cuda_ranking(cuda):
     cuda.bundle("compute_75", "sm_80", "sm_86", "sm_90", "sm_90a", "sm_100", "sm_100f", "sm_120a")
-    best = {75: "compute_75", 80: "sm_80", 89: "sm_86", 90: "sm_90a", 100: "sm_100f", 101: "compute_75", 103: "sm_100f", 120: "sm_120a", 121: "compute_75"}
+    best = {
+        75: "compute_75",
+        80: "sm_80",
+        89: "sm_86",
+        90: "sm_90a",
+        100: "sm_100f",
+        101: "compute_75",
+        103: "sm_100f",
+        120: "sm_120a",
+        121: "compute_75",
+    }
     assert {device: cuda.loaded(DOUBLE_DEVICES=device, OPLOADER_JIT="off")[1] for device in best} == best
 
 
 def test_rocm_ranking(rocm):
     rocm.bundle("gfx942", "gfx942:xnack+", "gfx90a:xnack-")
-    best = {"gfx942:sramecc+:xnack-": "gfx942", "gfx942:sramecc-:xnack+": "gfx942:xnack+", "gfx90a:sramecc+:xnack-": "gfx90a:xnack-"}
+    best = {
+        "gfx942:sramecc+:xnack-": "gfx942",
+        "gfx942:sramecc-:xnack+": "gfx942:xnack+",
+        "gfx90a:sramecc+:xnack-": "gfx90a:xnack-",
+    }
     assert {device: rocm.loaded(DOUBLE_DEVICES=device, OPLOADER_JIT="off")[1] for device in best} == best
     assert rocm.loaded(DOUBLE_DEVICES="gfx90a:sramecc+:xnack+") == ("compiled", "gfx90a")
     assert rocm.loaded(DOUBLE_DEVICES="gfx90a:sramecc-:xnack+") == ("cache", "gfx90a")
 
 
 def test_a_device_newer_than_the_compiler(cuda):
-    assert [cuda.loaded(DOUBLE_DEVICES=device) for device in (129, 500, 500)] == [("compiled", "sm_121f"), ("compiled", "compute_121"), ("cache", "compute_121")]
+    assert [cuda.loaded(DOUBLE_DEVICES=device) for device in (129, 500, 500)] == [
+        ("compiled", "sm_121f"),
+        ("compiled", "compute_121"),
+        ("cache", "compute_121"),
+    ]
 
 
 def test_hosts_that_share_a_cache_each_get_their_own_code(cuda):
@@ -262,7 +331,12 @@ def test_hosts_that_share_a_cache_each_get_their_own_code(cuda):
 def test_the_message_for_a_device_that_a_bundle_misses(cuda):
     cuda.bundle("sm_80", "sm_90a")
     printed = cuda.run("attempt(ops.scale_add, x, x)", DOUBLE_DEVICES=120, OPLOADER_JIT="off")
-    for part in ("scale_add<f32, 64> is not available for cuda:sm_120a", "has only cuda:sm_80, cuda:sm_90a", "off (OPLOADER_JIT=off)", "--target cuda:sm_120a --bundle"):
+    for part in (
+        "scale_add<f32, 64> is not available for cuda:sm_120a",
+        "has only cuda:sm_80, cuda:sm_90a",
+        "off (OPLOADER_JIT=off)",
+        "--target cuda:sm_120a --bundle",
+    ):
         assert part in printed
 
 
@@ -270,7 +344,12 @@ SOURCE = 'extern "C" __global__ void f(float* x, int n) { x[0] = n; }'
 
 
 def use_binaries(machine, binaries, size="n: i32"):
-    machine.sandbox.write("ops/manifest.json", manifest(one_impl(None, ["mut x: f32[r, n]"], ["x", size], backend=machine.vendor, grid="1", binaries=binaries)))
+    machine.sandbox.write(
+        "ops/manifest.json",
+        manifest(
+            one_impl(None, ["mut x: f32[r, n]"], ["x", size], backend=machine.vendor, grid="1", binaries=binaries)
+        ),
+    )
     return machine.run("attempt(ops.op, x)")
 
 
@@ -278,7 +357,9 @@ def use_binaries(machine, binaries, size="n: i32"):
 def test_cuda_binaries(cuda, form):
     nvcc, target = need_compiler("cuda:sm_90", "host"), "compute_90" if form == "ptx" else "sm_90"
     cuda.sandbox.write("k.cu", SOURCE)
-    cuda.sandbox.run([nvcc, f"-{form}", f"-gencode=arch=compute_90,code={target}", "-no-compress", "k.cu", "-o", "ops/k.bin"])
+    cuda.sandbox.run(
+        [nvcc, f"-{form}", f"-gencode=arch=compute_90,code={target}", "-no-compress", "k.cu", "-o", "ops/k.bin"]
+    )
     cuda.sandbox.run([nvcc, "-cubin", "-arch=sm_80", "k.cu", "-o", "ops/wrong.bin"])
     assert use_binaries(cuda, {"sm_90a": "wrong.bin", target: "k.bin", "sm_120": "gone.bin"}) == ""
     assert cuda.events("launch")[0]["params"].endswith(",8")
@@ -290,7 +371,9 @@ def test_cuda_binaries(cuda, form):
 
 
 def test_rocm_binaries(rocm):
-    rocm.sandbox.write("made/manifest.json", manifest(one_impl(SOURCE, ["mut x: f32[n]"], ["x", "n"], backend="rocm", grid="1")))
+    rocm.sandbox.write(
+        "made/manifest.json", manifest(one_impl(SOURCE, ["mut x: f32[n]"], ["x", "n"], backend="rocm", grid="1"))
+    )
     rocm.sandbox.cli("warm", "made", "--target", "rocm:gfx942")
     code = next(rocm.sandbox.cache.rglob("*.opl")).read_bytes().split(b"\n", 4)[4]
     (rocm.sandbox / "ops/k.co").write_bytes(code)
@@ -309,5 +392,7 @@ def test_verify_notices_that_a_stand_in_computes_nothing(machine):
 
 def test_a_record_preloads_on_the_current_device(machine):
     machine.run("ops.scale_add(x, x)", OPLOADER_RECORD="record")
-    machine.run("oploader.devices(); driver().double_use(1); ops.preload('record'); oploader.freeze(); y = tensor(8, device=1); ops.scale_add(y, y)")
+    machine.run(
+        "oploader.devices(); driver().double_use(1); ops.preload('record'); oploader.freeze(); y = tensor(8, device=1); ops.scale_add(y, y)"
+    )
     assert [e["device"] for e in machine.events("load")] == ["1"]

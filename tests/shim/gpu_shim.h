@@ -51,10 +51,12 @@ inline bool release(Fiber* first, Fiber* last, State state) {
   }
   for (Fiber* fiber = first; fiber != last; ++fiber) {
     if (fiber->state != State::AtShuffle) continue;
-    if (first + fiber->source >= last || first[fiber->source].state == State::Done) throw std::runtime_error("a shuffle reads a lane that is not there");
+    if (first + fiber->source >= last || first[fiber->source].state == State::Done)
+      throw std::runtime_error("a shuffle reads a lane that is not there");
     fiber->received = first[fiber->source].offered;
   }
-  for (Fiber* fiber = first; fiber != last; ++fiber) fiber->state = fiber->state == state ? State::Running : fiber->state;
+  for (Fiber* fiber = first; fiber != last; ++fiber)
+    fiber->state = fiber->state == state ? State::Running : fiber->state;
   return any;
 }
 
@@ -70,7 +72,8 @@ inline void start_fibers() {
     getcontext(&fiber.context);
     fiber.context.uc_stack = {&stacks[i * kStack], 0, kStack};
     fiber.context.uc_link = &scheduler;
-    makecontext(&fiber.context, [] { body(), current->state = State::Done; }, 0);
+    makecontext(
+        &fiber.context, [] { body(), current->state = State::Done; }, 0);
   }
 }
 

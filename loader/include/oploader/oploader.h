@@ -70,7 +70,7 @@ typedef struct OplArgumentInfo {
   const char* declaration; /* as in the manifest */
   uint32_t kind;           /* the OplValueKind that it takes */
   uint32_t flags;
-  OplValue default_value;  /* OPL_VALUE_OMITTED if it has none */
+  OplValue default_value; /* OPL_VALUE_OMITTED if it has none */
 } OplArgumentInfo;
 
 typedef struct OplOpInfo {

@@ -93,7 +93,8 @@ class OpSet {
   }
 
   // Takes and returns JSON.
-  std::string run_task(const std::string& task, const std::string& options = "{}", const OplCaller* caller = nullptr) const {
+  std::string run_task(const std::string& task, const std::string& options = "{}",
+                       const OplCaller* caller = nullptr) const {
     char* report = nullptr;
     check(opl_run_task(task.c_str(), get(), options.c_str(), caller, &report));
     return std::unique_ptr<char, void (*)(char*)>(report, opl_free).get();

@@ -121,7 +121,7 @@ typedef struct OplLaunch {
 typedef enum OplMemoryOp {
   OPL_MEMORY_ALLOCATE, /* sets *to */
   OPL_MEMORY_FREE,
-  OPL_MEMORY_UPLOAD,   /* this and DOWNLOAD finish before they return */
+  OPL_MEMORY_UPLOAD, /* this and DOWNLOAD finish before they return */
   OPL_MEMORY_DOWNLOAD,
   OPL_MEMORY_ZERO /* queued on the stream */
 } OplMemoryOp;
@@ -135,8 +135,8 @@ typedef struct OplPlugin {
   const char* name;
   const char* evidence; /* what the plugin has been run against: hardware, the real compiler, or test doubles */
   uint32_t flags;
-  int32_t device_type;        /* the DLPack device type of the memory that `memory` allocates */
-  const OplKind* kinds;       /* each of these three lists ends in a NULL name */
+  int32_t device_type;  /* the DLPack device type of the memory that `memory` allocates */
+  const OplKind* kinds; /* each of these three lists ends in a NULL name */
   const OplSetting* settings;
   const char* const* options; /* the settings that it reads through OplHost */
 
