@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../common/formulas.h"
 #include "vector.h"
 
 // NaN stays NaN.
@@ -24,4 +25,13 @@ INLINE Floats power_of_two(Floats x) {
   return series * Floats(Words(shifted) << 23);
 }
 
-constexpr float kLog2E = 1.44269504F;
+INLINE Floats divide(Floats a, Floats b) { return a / b; }
+
+// So that NaN loses every comparison, and -0 is 0.
+INLINE Floats orderly(Floats x) { return x == x ? x + 0.0F : -kInfinity + Floats{}; }  // NOLINT(misc-redundant-expression)
+
+// Lanes past `count` are `filler`.
+template <class Lanes, class Count, class Filler>
+INLINE Lanes first_lanes(Lanes values, Count count, Filler filler) {
+  return count == kLanes ? values : lane_numbers() < int(count) ? values : filler + Lanes{};
+}

@@ -173,11 +173,36 @@ constexpr int partner_lane(int lane) {
   return lane ^ Distance;
 }
 
-template <int Distance = kLanes / 2>
-INLINE float sum_lanes(Floats values) {
-  if constexpr (Distance == 0) {
-    return values[0];
+template <int... Lane>
+INLINE Ints lane_numbers(LaneList<Lane...> /*lanes*/) {
+  return Ints{Lane...};
+}
+INLINE Ints lane_numbers() { return lane_numbers(FirstLanes<kLanes>()); }
+
+// Combines the lanes whose numbers are equal modulo `Apart`, leaving the result in each of them.
+template <int Apart = 1, int Distance = kLanes / 2, class Lanes, class Combine>
+INLINE Lanes across_lanes(Lanes values, Combine combine) {
+  if constexpr (Distance < Apart) {
+    return values;
   } else {
-    return sum_lanes<Distance / 2>(values + shuffle<partner_lane<Distance>>(values, values));
+    const auto partners = Lanes(shuffle<partner_lane<Distance>>(Floats(values), Floats(values)));
+    return across_lanes<Apart, Distance / 2>(combine(values, partners), combine);
   }
+}
+
+constexpr auto plus = [](auto a, auto b) { return a + b; };
+constexpr auto larger = [](auto a, auto b) { return a > b ? a : b; };
+constexpr auto smaller = [](auto a, auto b) { return a < b ? a : b; };
+
+INLINE float sum_lanes(Floats values) { return across_lanes(values, plus)[0]; }
+
+// Of a comparison.
+INLINE bool any_lane(Ints mask) {
+#ifdef __AVX512F__
+  unsigned short bits = 0;
+  asm("vpmovd2m %1, %0" : "=k"(bits) : "v"(mask));
+  return bits != 0;
+#else
+  return across_lanes(mask, smaller)[0] != 0;
+#endif
 }

@@ -12,7 +12,7 @@ namespace {
 using Form = Argument::Form;
 using State = View::State;
 
-constexpr int8_t kNoGiver = -1;
+constexpr int16_t kNoGiver = -1;
 
 }  // namespace
 
@@ -68,7 +68,7 @@ void Binding::bind_type(int position, DType dtype) {
          argument.declaration, ")");
   }
   values_.set(type.slot, dtype.id);
-  givers_[type.slot] = static_cast<int8_t>(position);
+  givers_[type.slot] = static_cast<int16_t>(position);
 }
 
 // A dtype argument's default yields to an output that was passed, and an absent tensor's type does not matter.
@@ -139,7 +139,7 @@ void Binding::bind_tensor(int position, const OplValue& value) {
     const int slot = argument.dimensions[k].bare_slot();
     if (slot < 0 || values_.known(slot) || op_.slots[slot].kind != Slot::Kind::Size) continue;
     values_.set(slot, view.collapsed.shape[k]);
-    givers_[slot] = static_cast<int8_t>(position);
+    givers_[slot] = static_cast<int16_t>(position);
   }
 }
 
@@ -188,7 +188,7 @@ void Binding::solve_sizes() {
           const __int128 slope = state == State::Given ? size_at(1) - offset : 0;
           const __int128 solution = slope == 0 ? 0 : (views_[i].collapsed.shape[k] - offset) / slope;
           values_.set(slot, static_cast<int64_t>(std::clamp<__int128>(solution, 0, INT64_MAX)));
-          givers_[slot] = static_cast<int8_t>(i);
+          givers_[slot] = static_cast<int16_t>(i);
           progress = true;
         }
       }

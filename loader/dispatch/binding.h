@@ -49,7 +49,7 @@ class Binding {
 
   const Op& op_;
   Values values_;
-  int8_t givers_[kMostSlots];  // the argument that bound each known size or type
+  int16_t givers_[kMostSlots];  // the argument that bound each known size or type
   // Left uninitialised, as only the first few are used.
   union {
     View views_[OPL_MAX_ARGUMENTS];

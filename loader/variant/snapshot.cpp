@@ -202,7 +202,7 @@ void Snapshot::write(const fs::path& folder) const {
 
 std::string Snapshot::with_real_paths(std::string message) const {
   for (const auto& [name, real] : places_)
-    message = replace_all(replace_all(std::move(message), "./" + name, name), name, real);
+    message = replace_all(replace_all(std::move(message), cat("./", name), name), name, real);
   return message;
 }
 

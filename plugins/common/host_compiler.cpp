@@ -41,8 +41,8 @@ void read_note(Built& built) {
   uint32_t count = 0;
   if (start == std::string::npos || built.code.size() - start < kCountAt + sizeof count)
     fail(OPL_COMPILE_ERROR, "the compiler's output has no signature");
-  built.version = built.code.substr(start + kCompilerAt, kCountAt - kCompilerAt)
-                      .c_str();  // NOLINT(readability-redundant-string-cstr): up to the NUL
+  const char* compiler = built.code.data() + start + kCompilerAt;
+  built.version.assign(compiler, strnlen(compiler, kCountAt - kCompilerAt));
   built.code.copy(reinterpret_cast<char*>(&count), sizeof count, start + kCountAt);
   built.signature.resize(count);
   built.code.copy(reinterpret_cast<char*>(built.signature.data()), count * sizeof(OplParamType),

@@ -40,7 +40,8 @@ class Program {
   void compile(const Strings& options) const {
     const int result = try_call("CompileProgram", handle_, static_cast<int>(options.size()), c_list(options).data());
     if (result == 0) return;
-    const std::string log = fetch("ProgramLog").c_str();  // NOLINT(readability-redundant-string-cstr): up to the NUL
+    std::string log = fetch("ProgramLog");
+    std::erase(log, '\0');
     fail(OPL_COMPILE_ERROR, error_name(result), '\n', trim(log), "\nThe options of ", compiler_.library.name(), ": ",
          join(options, " "));
   }

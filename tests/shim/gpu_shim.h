@@ -4,6 +4,9 @@
 
 #include <ucontext.h>
 
+#include <algorithm>
+#include <cfloat>
+#include <climits>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -29,7 +32,8 @@ struct Fiber {
   ucontext_t context;
   State state;
   Dim3 index;
-  unsigned offered, received, source;
+  unsigned long long offered, received;
+  unsigned source;
 };
 
 inline std::vector<Fiber> fibers;
@@ -119,7 +123,7 @@ inline void __syncthreads() { shim::wait(shim::State::AtBarrier); }
 
 template <class Value>
 Value __shfl_sync(unsigned /*mask*/, Value value, int lane) {
-  static_assert(sizeof value == sizeof(unsigned));
+  static_assert(sizeof value <= sizeof(shim::Fiber::offered));
   shim::Fiber& fiber = *shim::current;
   std::memcpy(&fiber.offered, &value, sizeof value);
   fiber.source = lane;
@@ -135,5 +139,15 @@ Value __shfl_xor_sync(unsigned mask, Value value, int distance) {
 
 inline float rsqrtf(float value) { return 1 / std::sqrt(value); }
 inline float __fdividef(float a, float b) { return a / b; }
+inline int __float2int_rn(float value) { return static_cast<int>(std::lrint(value)); }
+inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
+inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 #define __expf expf
+#define __logf logf
+using std::max, std::min;
+
+template <class Value>
+Value atomicAdd(Value* address, Value value) {
+  return (*address += value) - value;
+}
 // NOLINTEND(bugprone-reserved-identifier)

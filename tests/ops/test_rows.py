@@ -1,46 +1,11 @@
-"""The built-in ops against f64 references: on the CPU, on a GPU, and the GPU's source through the CPU shim."""
-
-from dataclasses import dataclass
+"""The ops that work row by row, against f64 references."""
 
 import pytest
-import shim
 import torch
 
 import oploader
 
-TOLERANCES = {torch.float32: 4e-6, torch.float16: 1e-3, torch.bfloat16: 8e-3}
 WIDTHS = [1, 7, 24, 130, 576, 1001, 4096]
-
-
-@dataclass
-class Backend:
-    name: str
-    ops: oploader.OpSet
-    dtype: torch.dtype
-
-    @property
-    def device(self):
-        return "cuda" if self.name == "cuda" else "cpu"
-
-    def random(self, *shape, scale=2.0):
-        return (torch.randn(shape) * scale).to(self.device, self.dtype)
-
-    def check(self, got, expected):
-        assert got.dtype == self.dtype
-        tolerance = TOLERANCES[self.dtype]
-        torch.testing.assert_close(got.double(), expected, rtol=tolerance, atol=tolerance, equal_nan=True)
-
-
-@pytest.fixture(params=TOLERANCES, ids=["f32", "f16", "bf16"])
-def dtype(request):
-    return request.param
-
-
-@pytest.fixture(params=["cpu", "shim32", "shim64", pytest.param("cuda", marks=pytest.mark.gpu)])
-def backend(request, dtype):
-    torch.manual_seed(0)
-    name = request.param
-    return Backend(name, shim.load(int(name[4:])) if name.startswith("shim") else oploader.load("llm"), dtype)
 
 
 def rms_norm(x, weight, eps=1e-6):
@@ -169,7 +134,7 @@ def test_empty_batches(backend):
 def test_a_row_does_not_depend_on_its_batch(backend, n):
     rows = 9 if backend.name.startswith("shim") else 700
     x, weight = backend.random(rows, 2 * n + 1)[:, 1:], backend.random(2 * n)
-    for op, arguments in ((backend.ops.rms_norm, (weight,)), (backend.ops.silu_and_mul, ())):
+    for op, arguments in ((backend.ops.rms_norm, (weight,)), (backend.ops.silu_and_mul, ()), (backend.ops.gelu_and_mul, ()), (lambda x: backend.ops.quantize_per_token(x)[0], ()), (lambda x: backend.ops.moe_sum(x.view(-1, 2, n)).squeeze(0), ())):
         together = op(x, *arguments)
         for row in (0, rows // 2, rows - 1):
             assert torch.equal(op(x[row].clone(), *arguments), together[row])
@@ -183,6 +148,63 @@ def test_rows_that_start_past_two_to_the_31(backend):
     weight, table, positions = backend.random(64), backend.random(2, 64), torch.arange(2, device=backend.device)
     backend.check(backend.ops.rms_norm(x, weight), rms_norm(x, weight))
     backend.check(backend.ops.silu_and_mul(x), silu_and_mul(x))
+    backend.check(backend.ops.moe_sum(x[None]), x.double().sum(0, keepdim=True))
+    check_quantized(x, 64, torch.int8, *backend.ops.quantize_per_token(x))
     expected = rotated(positions, x[:, None], table, True)
     backend.ops.rotary_embedding(positions, x[:, None], None, table)
     backend.check(x[:, None], expected)
+
+
+@pytest.mark.parametrize("approximate", ["none", "tanh"])
+def test_gelu_and_mul(backend, approximate):
+    def reference(x):
+        gate, up = x.double().chunk(2, -1)
+        return torch.nn.functional.gelu(gate, approximate=approximate) * up
+
+    for x, _, _ in (view for d in (1, 130, 1024) for view in row_views(backend, 2 * d)):
+        backend.check(backend.ops.gelu_and_mul(x, approximate), reference(x))
+    largest = torch.finfo(backend.dtype).max
+    gates = [*torch.linspace(-9, 9, 1001).tolist(), 1e4, -1e4, largest, -largest, torch.inf, torch.nan]
+    x = backend.tensor(gates + [1.0] * len(gates), backend.dtype)
+    backend.check(backend.ops.gelu_and_mul(x, approximate), reference(x))
+
+
+def check_quantized(x, group, dtype, q, scale):
+    groups, largest = x.float().unflatten(-1, (-1, group)), 127 if dtype == torch.int8 else 448
+    expected_scale = (groups.double().abs().amax(-1) / largest).float()
+    expected_scale[expected_scale == 0] = 1
+    assert torch.equal(scale.view_as(expected_scale), expected_scale)
+    exact = (groups.double() / expected_scale[..., None]).float().flatten(-2).clamp(-largest, largest)
+    assert q.dtype == dtype
+    assert torch.equal(q.float(), (exact.round() if dtype == torch.int8 else exact).to(dtype).float())
+
+
+@pytest.mark.parametrize("quantized", [torch.int8, torch.float8_e4m3fn], ids=["i8", "f8"])
+def test_quantize(backend, quantized):
+    for n, group in ((1, 1), (1001, 7), (1024, 128)):
+        for x, _, _ in row_views(backend, n):
+            x[..., :group] = 0
+            check_quantized(x, n, quantized, *backend.ops.quantize_per_token(x, quantized))
+            check_quantized(x, group, quantized, *backend.ops.quantize_per_group(x, group, quantized))
+    largest = 127 if quantized == torch.int8 else 448
+    ties = torch.cat((torch.arange(-2 * largest, 2 * largest + 1) / 2, torch.arange(-64, 64) / 1024))
+    for x in (ties, ties * (torch.finfo(backend.dtype).max / 512), torch.randn(40000)):
+        x = x.to(backend.device, backend.dtype)
+        check_quantized(x, len(x), quantized, *backend.ops.quantize_per_token(x, quantized))
+    _, scale = backend.ops.quantize_per_token(backend.tensor([[1, torch.nan], [-torch.inf, 1]], backend.dtype), quantized)
+    assert str(scale.tolist()) == "[nan, inf]"
+
+
+def test_quantize_defaults_and_empty_rows(backend):
+    q, scale = backend.ops.quantize_per_group(backend.random(2, 256))
+    assert (q.dtype, scale.shape) == (torch.float8_e4m3fn, (2, 2))
+    q, scale = backend.ops.quantize_per_token(backend.random(2, 0))
+    assert (q.dtype, scale.tolist()) == (torch.int8, [1, 1])
+    with pytest.raises(oploader.ArgumentError, match="n % group == 0"):
+        backend.ops.quantize_per_group(backend.random(2, 100))
+
+
+@pytest.mark.parametrize(("k", "n"), [(0, 8), (1, 7), (8, 1024), (5, 1001)])
+def test_moe_sum(backend, k, n):
+    for x in (backend.random(3, k, n), backend.random(k + 1, 3, n + 8)[1:, :, 8:].transpose(0, 1)):
+        backend.check(backend.ops.moe_sum(x), x.double().sum(1))

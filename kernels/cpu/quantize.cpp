@@ -1,0 +1,50 @@
+#include "functions.h"
+#include "rows.h"
+
+using Bytes = Vector<unsigned char>;
+
+INLINE Bytes low_bytes(Words words) {
+#ifdef __AVX512F__
+  Bytes bytes;
+  asm("vpmovdb %1, %0" : "=v"(bytes) : "v"(words));
+  return bytes;
+#else
+  return __builtin_convertvector(__builtin_convertvector(words, Halves), Bytes);
+#endif
+}
+
+// Adding a large power of two rounds a value to that number's last place, and leaves the count in the low bits.
+template <class Q>
+INLINE Bytes quantized(Floats x) {
+  if constexpr (kIsInteger<Q>) {
+    return low_bytes(x == x ? Words(clamp(x, -127, 127) + 0x1.8p23F) : Words{});  // NOLINT(misc-redundant-expression)
+  } else {
+    constexpr unsigned kLeastNormal = 121 << 23;
+    const Words size = Words(clamp(Floats(Words(x) & 0x7FFFFFFF), 0, 448));
+    const Words exponent = larger(size & 0x7F800000, kLeastNormal + Words{});
+    const Words steps = Words(Floats(size) + Floats(exponent + (20 << 23)));
+    const Words magnitude = x == x ? ((exponent - kLeastNormal) >> 20) + steps : 0x7F + Words{};  // NOLINT(misc-redundant-expression)
+    return low_bytes(magnitude | (Words(x) >> 24 & 0x80));
+  }
+}
+
+// Each row has `groups` groups of `group` elements.
+template <class T, class Q>
+void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long x_inner, long groups, long group, long begin, long end) {
+  Rows<const T> xs(x, x_stride, x_outer, x_inner, begin);
+  q += begin * groups * group;
+  for (long row = begin; row < end; ++row) {
+    const T* in = xs.next();
+    for (long g = 0; g < groups; ++g, in += group, q += group) {
+      // As integers, NaN is the largest.
+      Ints largest = {};
+      for_each_vector(group, [&](long i, auto count) { largest = larger(largest, Ints(load(in + i, count)) & 0x7FFFFFFF); });
+      const float scale = scales[row * groups + g] = quantization_scale<Q>(Floats(across_lanes(largest, larger))[0]);
+      const T* upcoming = groups == 1 ? xs.upcoming() : in + 2048 / sizeof(T);
+      for_each_vector(group, [&](long i, auto count) {
+        prefetch(upcoming + i);
+        write_lanes(q + i, quantized<Q>(load(in + i, count) / scale), count);
+      });
+    }
+  }
+}
