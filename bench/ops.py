@@ -1,9 +1,12 @@
 """The built-in ops against a copy of as many bytes, and against torch."""
 
+import functools
+import os
 import statistics
-from dataclasses import dataclass
 
+import cases
 import torch
+from cases import CHOOSING, FIRST_FOUR, LLAMA, QWEN, SMOL, STREAMING, Maker, drawn_model
 from measure import duration, header, row, side_by_side
 
 import oploader
@@ -12,116 +15,84 @@ OPS = oploader.load("llm")
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
-@dataclass
-class Case:
-    ours: object
-    ours_allocating: object
-    peer: object
-    arguments: tuple
-    moved: int  # elements read and written
+def chosen(builders):
+    """BENCH_OPS narrows a run to some ops."""
+    return [builder for builder in builders if builder.__name__ in os.environ.get("BENCH_OPS", builder.__name__).split(",")]
 
 
-def torch_rms_norm(x, weight):
-    return torch.nn.functional.rms_norm(x, weight.shape, weight, 1e-6)
+def large_case(builder, make, model, moved):
+    return builder(make, model, max(1, 16 * moved // builder(make, model, 16).moved))
 
 
-def torch_fused_add_rms_norm(x, residual, weight):
-    total = residual + x
-    x.copy_(torch_rms_norm(total, weight))
-    residual.copy_(total)
+def ours(builder, case, allocating=False):
+    op = OPS[builder.__name__]
+    results = None if allocating else op(*case.arguments)
+    outputs = () if results is None else results if isinstance(results, tuple) else (results,)
+    parameters = list(op.__signature__.parameters)[:-2]
+    return functools.partial(op, *case.arguments, **dict(zip(parameters[len(parameters) - len(outputs) :], outputs, strict=True)))
 
 
-def torch_silu_and_mul(x):
-    gate, up = x.chunk(2, -1)
-    return torch.nn.functional.silu(gate) * up
-
-
-def torch_rotary_embedding(positions, query, key, table):
-    cos, sin = table[positions].unsqueeze(1).chunk(2, -1)
-    for tensor in (query, key):
-        a, b = tensor.chunk(2, -1)
-        tensor.copy_(torch.cat((a * cos - b * sin, b * cos + a * sin), -1))
-
-
-def rms_norm(make, rows, n):
-    x, weight, out, op = make(rows, n), make(n), make(rows, n), OPS.rms_norm
-    return Case(lambda: op(x, weight, 1e-6, out), lambda: op(x, weight), torch_rms_norm, (x, weight), 2 * rows * n)
-
-
-def fused_add_rms_norm(make, rows, n):
-    # A zero weight keeps the residual from growing as the call is repeated.
-    x, residual, weight, op = make(rows, n), make(rows, n), make(n) * 0, OPS.fused_add_rms_norm
-    return Case(lambda: op(x, residual, weight), None, torch_fused_add_rms_norm, (x, residual, weight), 4 * rows * n)
-
-
-def silu_and_mul(make, rows, n):
-    x, out, op = make(rows, 2 * n), make(rows, n), OPS.silu_and_mul
-    return Case(lambda: op(x, out), lambda: op(x), torch_silu_and_mul, (x,), 3 * rows * n)
-
-
-def rotary_embedding(make, rows, n):
-    heads, op = max(n // 128, 1), OPS.rotary_embedding
-    query, key, angles = make(rows, heads, 128), make(rows, max(heads // 4, 1), 128), make(4096, 64)
-    positions, table = torch.arange(rows, device=query.device) % 4096, torch.cat((angles.cos(), angles.sin()), -1)
-    moved = 2 * (query.numel() + key.numel())
-    return Case(
-        lambda: op(positions, query, key, table), None, torch_rotary_embedding, (positions, query, key, table), moved
-    )
-
-
-CASES = (rms_norm, fused_add_rms_norm, silu_and_mul, rotary_embedding)
-
-
-def maker(dtype, device):
-    return lambda *shape: torch.empty(shape, dtype=dtype, device=device).uniform_(-2, 2)
+def eager(case):
+    return functools.partial(case.peer, *case.arguments)
 
 
 def compiled(case):
     torch._dynamo.reset()
-    function = torch.compile(case.peer, dynamic=False)
-    return lambda: function(*case.arguments)
+    return functools.partial(torch.compile(case.peer, dynamic=False), *case.arguments)
 
 
 def copy_of(case, make):
-    source, destination = make(case.moved // 2), make(case.moved // 2)
-    return lambda: destination.copy_(source)
+    source, destination = (make(case.moved // 8, dtype=torch.float32) for _ in range(2))
+    return functools.partial(destination.copy_, source)
+
+
+def shapes_and_names(random, *shapes):
+    shapes = [(model or drawn_model(random), name) for model, name in shapes]
+    return shapes, [f"{model.name} {name}" for model, name in shapes]
+
+
+@torch.inference_mode()
+def cpu_bandwidth(random):
+    shapes, names = shapes_and_names(random, (LLAMA, "f32"), (LLAMA, "f16"), (LLAMA, "bf16"), (QWEN, "bf16"), (SMOL, "f32"), (None, "bf16"))
+    header("share of `copy_`'s bandwidth, moving 512 MiB", *names, "`copy_`, GB/s")
+    for builder in chosen(STREAMING):
+        cells, rates = [], []
+        for model, name in shapes:
+            make = Maker(DTYPES[name], "cpu")
+            case = large_case(builder, make, model, 512 << 20)
+            own, copy = side_by_side({"ours": ours(builder, case), "copy": copy_of(case, make)}, rounds=7).values()
+            cells.append(f"{copy / own:.0%}")
+            rates.append(case.moved / copy / 1e9)
+        row(f"`{builder.__name__}`", *cells, f"{min(rates):.0f} to {max(rates):.0f}")
 
 
 @torch.inference_mode()
 def cpu(random):
-    widths = (4096, random.randrange(600, 9000))
-    header("share of `copy_`'s bandwidth, 256 MiB", *(f"{name}, n={n}" for n in widths for name in DTYPES))
-    for make_case in CASES:
+    shapes, names = shapes_and_names(random, (LLAMA, "bf16"), (None, "f32"), (QWEN, "bf16"))
+    counts = (1, 8, 512)
+    header("time, and times as fast as the better of eager and torch.compile", *(f"{count} of {name}" for count, name in zip(counts, names, strict=True)))
+    for builder in chosen(STREAMING + CHOOSING):
         cells = []
-        for n, dtype in ((n, dtype) for n in widths for dtype in DTYPES.values()):
-            case = make_case(maker(dtype, "cpu"), (256 << 20) // (n * dtype.itemsize), n)
-            times = side_by_side({"ours": case.ours, "copy": copy_of(case, maker(dtype, "cpu"))}, rounds=9)
-            cells.append(f"{times['copy'] / times['ours']:.0%}")
-        row(f"`{make_case.__name__}`", *cells)
-    print()
-    header(
-        "few rows, allocating the output", "shape", "oploader", "eager", "torch.compile", "times as fast as the better"
-    )
-    for make_case in CASES:
-        for name, rows, n in (
-            ("f32", 1, 4096),
-            ("f32", 8, 4096),
-            ("bf16", 1, 4096),
-            ("bf16", 8, 4096),
-            ("f16", random.randint(1, 8), widths[1]),
-        ):
-            case = make_case(maker(DTYPES[name], "cpu"), rows, n)
-            contenders = {"ours": case.ours_allocating or case.ours, "eager": lambda c=case: c.peer(*c.arguments)}
-            ours, *peers = side_by_side({**contenders, "compiled": compiled(case)}).values()
-            row(
-                f"`{make_case.__name__}`",
-                f"{name} {rows}x{n}",
-                *map(duration, (ours, *peers)),
-                f"{min(peers) / ours:.1f}",
-            )
+        for tokens, (model, name) in zip(counts, shapes, strict=True):
+            per_sequence = builder in (cases.paged_attention, cases.apply_penalties, cases.sample)
+            case = builder(Maker(DTYPES[name], "cpu"), model, min(tokens, 32) if per_sequence else tokens)
+            own, *peers = side_by_side({"ours": ours(builder, case, True), "eager": eager(case), "compiled": compiled(case)}, rounds=9).values()
+            cells.append(f"{duration(own)}, {min(peers) / own:.1f}")
+        row(f"`{builder.__name__}`", *cells)
 
 
-def on_device(contenders, calls=10, rounds=9):
+@torch.inference_mode()
+def cpu_attention(random):
+    header("`paged_attention`, one sequence of 65,536", "time", "share of read bandwidth", "times as fast as SDPA")
+    for (model, name), title in zip(*shapes_and_names(random, (LLAMA, "bf16"), (LLAMA, "f32"), (QWEN, "f16"), (None, "bf16")), strict=True):
+        make = Maker(DTYPES[name], "cpu")
+        case = cases.paged_attention(make, model, 1, 65536)
+        contenders = {"ours": ours(cases.paged_attention, case), "read": make(case.moved // 4, dtype=torch.float32).sum, "sdpa": eager(case)}
+        own, read, sdpa = side_by_side(contenders, rounds=9).values()
+        row(title, duration(own), f"{read / own:.0%}", f"{sdpa / own:.1f}")
+
+
+def on_device(contenders, calls=10, rounds=7):
     """The median seconds that the GPU spends on each, in turns."""
     samples = {name: [] for name in contenders}
     for _ in range(rounds):
@@ -141,19 +112,22 @@ def on_device(contenders, calls=10, rounds=9):
 def gpu(random):
     if not torch.cuda.is_available():
         return print("skipped: no GPU")
-    header("512 MiB", "shape", "time", "share of a copy's bandwidth", "times as fast as torch.compile")
-    shapes = (
-        ("bf16", 4096),
-        ("f32", 4096),
-        ("f16", 8 * random.randrange(100, 2000)),
-        ("bf16", 128),
-        ("bf16", random.randrange(801, 9000, 2)),
-    )
-    for make_case in CASES:
-        for name, n in shapes:
-            make = maker(DTYPES[name], "cuda")
-            case = make_case(make, (512 << 20) // (n * DTYPES[name].itemsize), n)
-            ours, copy, peer = on_device(
-                {"ours": case.ours, "copy": copy_of(case, make), "compiled": compiled(case)}
-            ).values()
-            row(f"`{make_case.__name__}`", f"{name} n={n}", duration(ours), f"{copy / ours:.0%}", f"{peer / ours:.2f}")
+    shapes, names = shapes_and_names(random, (LLAMA, "bf16"), (LLAMA, "f32"), (QWEN, "f16"), (SMOL, "bf16"), (None, "bf16"))
+    header("share of a copy's bandwidth, moving 1 GiB (and times as fast as torch.compile)", *names)
+    for builder in chosen(STREAMING):
+        cells = []
+        for model, name in shapes:
+            make = Maker(DTYPES[name], "cuda")
+            case = large_case(builder, make, model, 1 << 30)
+            contenders = {"ours": ours(builder, case), "copy": copy_of(case, make)}
+            own, copy, *peer = on_device(contenders | ({"compiled": compiled(case)} if builder in FIRST_FOUR else {})).values()
+            cells.append(f"{copy / own:.0%}" + "".join(f" ({seconds / own:.2f})" for seconds in peer))
+        row(f"`{builder.__name__}`", *cells)
+    print()
+    header(f"{QWEN.name} bf16", "tokens", "time", "times as fast as eager")
+    long_context = functools.wraps(cases.paged_attention)(functools.partial(cases.paged_attention, length=32768))
+    for builder in chosen((*CHOOSING, long_context)):
+        for tokens in (1, 64) if builder in (cases.sample, long_context) else (16, 8192):
+            case = builder(Maker(torch.bfloat16, "cuda"), QWEN, tokens)
+            own, peer = on_device({"ours": ours(builder, case), "eager": eager(case)}).values()
+            row(f"`{builder.__name__}`", tokens, duration(own), f"{peer / own:.1f}")

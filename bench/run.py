@@ -9,7 +9,10 @@ import tempfile
 MEASURES = {
     "call": ("calls", "cpu"),
     "start": ("starts", "run"),
+    "bandwidth": ("ops", "cpu_bandwidth"),
     "ops": ("ops", "cpu"),
+    "attention": ("ops", "cpu_attention"),
+    "model": ("model", "run"),
     "scale": ("scale", "run"),
     "gpu-compile": ("compiles", "run"),
     "gpu-launch": ("calls", "gpu"),

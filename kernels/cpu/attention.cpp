@@ -4,7 +4,7 @@
 constexpr long kMostParts = MOST_PARTS;
 constexpr long kPartChunk = PART_CHUNK;
 // Tokens whose keys, for all heads, stay in the cache while each head takes its turn.
-constexpr int kChunk = 32;
+constexpr int kChunk = 16;
 
 // What is known of one head's softmax over a part. Scores are in units of log 2.
 struct Softmax {

@@ -1,5 +1,4 @@
 #include "functions.h"
-#include "rows.h"
 
 // Each pass finds the best expert after the last one found, so nothing needs marking.
 template <class T>
@@ -66,13 +65,24 @@ template <class T>
 void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, long k, long n, long begin, long end) {
   for (long token = begin; token < end; ++token) {
     const T* rows = x + token * stride;
-    store_row(out + token * out_stride, n, [&](long i, auto count) {
-      Floats sum = {};
+    T* result = out + token * out_stride;
+    const auto add_up = [&](auto& sums, long i, auto count) {
+      constexpr long kWidth = sizeof sums / sizeof(float);
       for (long j = 0; j < k; ++j) {
-        prefetch(rows + j * expert_stride + i + 1024 / sizeof(T));
-        sum += load(rows + j * expert_stride + i, count);
+        prefetch_ahead(kWidth, rows + j * expert_stride + i);
+        for (long at = 0; at < kWidth; at += kLanes) sums[at / kLanes] += load(rows + j * expert_stride + i + at, count);
       }
-      return sum;
+      prefetch_ahead(kWidth, result + i);
+      for (long at = 0; at < kWidth; at += kLanes) store(result + i + at, sums[at / kLanes], count);
+    };
+    long i = 0;
+    for (; i + 8 * kLanes <= n; i += 8 * kLanes) {
+      Floats sums[8] = {};
+      add_up(sums, i, Whole());
+    }
+    for_each_vector(n - i, [&](long j, auto count) {
+      Floats sums[1] = {};
+      add_up(sums, i + j, count);
     });
   }
 }

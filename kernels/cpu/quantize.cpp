@@ -35,15 +35,20 @@ void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long
   q += begin * groups * group;
   for (long row = begin; row < end; ++row) {
     const T* in = xs.next();
-    for (long g = 0; g < groups; ++g, in += group, q += group) {
+    float* own_scales = scales + row * groups;
+    // All the scales first, so that the groups' long chains of dependent steps overlap.
+    for (long g = 0; g < groups; ++g) {
       // As integers, NaN is the largest.
       Ints largest = {};
-      for_each_vector(group, [&](long i, auto count) { largest = larger(largest, Ints(load(in + i, count)) & 0x7FFFFFFF); });
-      const float scale = scales[row * groups + g] = quantization_scale<Q>(Floats(across_lanes(largest, larger))[0]);
-      const T* upcoming = groups == 1 ? xs.upcoming() : in + 2048 / sizeof(T);
+      for_each_vector(group, [&](long i, auto count) { largest = larger(largest, Ints(load(in + g * group + i, count)) & 0x7FFFFFFF); });
+      own_scales[g] = quantization_scale<Q>(Floats(across_lanes(largest, larger))[0]);
+    }
+    for (long g = 0; g < groups; ++g, q += group) {
+      const float scale = own_scales[g];
       for_each_vector(group, [&](long i, auto count) {
-        prefetch(upcoming + i);
-        write_lanes(q + i, quantized<Q>(load(in + i, count) / scale), count);
+        prefetch(xs.upcoming() + g * group + i);
+        prefetch(q + i + 1024);
+        write_lanes(q + i, quantized<Q>(load(in + g * group + i, count) / scale), count);
       });
     }
   }

@@ -9,14 +9,29 @@ void apply_penalties(float* logits, long logit_stride, const int* counts, long c
     const float repetition = repetitions[seq * r_stride];
     const float frequency = frequencies[seq * f_stride];
     const float presence = presences[seq * p_stride];
-    for_each_vector(vocab, [&](long i, auto count) {
-      prefetch_ahead(kLanes, counts + seq * count_stride + i);
-      const Ints seen = read_lanes<Ints>(counts + seq * count_stride + i, count);
-      if (!any_lane(seen > 0)) return;
+    const int* own_counts = counts + seq * count_stride;
+    const auto penalize = [&](long i, auto count) {
+      const Ints seen = read_lanes<Ints>(own_counts + i, count);
       const Floats logit = load(row + i, count);
       const Floats penalized = (logit > 0 ? logit / repetition : logit * repetition) - (frequency * __builtin_convertvector(seen, Floats) + presence);
       store(row + i, seen > 0 ? penalized : logit, count);
-    });
+    };
+    // Few tokens have been seen. Their vectors are listed without a branch, and fetched before they are needed.
+    constexpr int kBatch = 256;
+    long i = 0;
+    while (i + kLanes <= vocab) {
+      long listed[kBatch];
+      int found = 0;
+      for (int k = 0; k < kBatch && i + kLanes <= vocab; ++k, i += kLanes) {
+        prefetch_ahead(kLanes, own_counts + i);
+        const bool any = any_lane(read_lanes<Ints>(own_counts + i, Whole()) > 0);
+        prefetch(row + i * any);
+        listed[found] = i;
+        found += any;
+      }
+      for (int k = 0; k < found; ++k) penalize(listed[k], Whole());
+    }
+    if (i < vocab) penalize(i, vocab - i);
   }
 }
 
