@@ -28,9 +28,24 @@ SMOL = Model("SmolLM2-135M", 576, 1536, 9, 3, 64, 49152)
 
 def drawn_model(random):
     """Its widths are odd, which no real model's are."""
-    hidden, kv_heads, group, head = random.randrange(601, 9000, 2), random.randint(1, 8), random.randint(1, 8), 16 * random.randint(4, 12)
+    hidden, kv_heads, group, head = (
+        random.randrange(601, 9000, 2),
+        random.randint(1, 8),
+        random.randint(1, 8),
+        16 * random.randint(4, 12),
+    )
     name = f"drawn ({hidden}, {kv_heads}x{group}x{head})"
-    return Model(name, hidden, 2 * hidden + 1, kv_heads * group, kv_heads, head, random.randrange(30001, 150000, 2), random.randint(9, 200), random.randint(2, 8))
+    return Model(
+        name,
+        hidden,
+        2 * hidden + 1,
+        kv_heads * group,
+        kv_heads,
+        head,
+        random.randrange(30001, 150000, 2),
+        random.randint(9, 200),
+        random.randint(2, 8),
+    )
 
 
 @dataclass
@@ -97,9 +112,15 @@ def rotary_embedding(make, model, tokens):
             a, b = tensor.chunk(2, -1)
             tensor.copy_(torch.cat((a * cos - b * sin, b * cos + a * sin), -1))
 
-    query, key, angles = make(tokens, model.heads, model.head), make(tokens, model.kv_heads, model.head), make(4096, model.head // 2)
+    query, key, angles = (
+        make(tokens, model.heads, model.head),
+        make(tokens, model.kv_heads, model.head),
+        make(4096, model.head // 2),
+    )
     positions = torch.arange(tokens, device=make.device) % 4096
-    return Case((positions, query, key, torch.cat((angles.cos(), angles.sin()), -1)), peer, 2 * (query.nbytes + key.nbytes))
+    return Case(
+        (positions, query, key, torch.cat((angles.cos(), angles.sin()), -1)), peer, 2 * (query.nbytes + key.nbytes)
+    )
 
 
 def reshape_and_cache(make, model, tokens):
@@ -107,7 +128,11 @@ def reshape_and_cache(make, model, tokens):
         keys[slots // 16, slots % 16], values[slots // 16, slots % 16] = key, value
 
     key = make(tokens, model.kv_heads, model.head)
-    return Case((key, make(*key.shape), *map(torch.clone, make.caches(model, tokens)), make.shuffled(tokens)), peer, 4 * key.nbytes)
+    return Case(
+        (key, make(*key.shape), *map(torch.clone, make.caches(model, tokens)), make.shuffled(tokens)),
+        peer,
+        4 * key.nbytes,
+    )
 
 
 def copy_blocks(make, model, tokens):
@@ -129,7 +154,14 @@ def paged_attention(make, model, tokens, length=1024):
         # A group's heads as queries of one head, which is SDPA's fastest form.
         return functional.scaled_dot_product_attention(query.unflatten(1, (model.kv_heads, -1)), *gathered)
 
-    arguments = make(tokens, model.heads, model.head), keys, values, tables.int(), make.full(tokens, length).int(), model.head**-0.5
+    arguments = (
+        make(tokens, model.heads, model.head),
+        keys,
+        values,
+        tables.int(),
+        make.full(tokens, length).int(),
+        model.head**-0.5,
+    )
     return Case(arguments, peer, 2 * keys.nbytes)
 
 
@@ -163,7 +195,9 @@ def quantize_per_group(make, model, tokens):
 
 def topk_softmax(make, model, tokens):
     logits = make(tokens, model.experts)
-    return Case((logits, model.k), lambda logits, k: logits.float().softmax(-1).topk(k), logits.nbytes + 8 * tokens * model.k)
+    return Case(
+        (logits, model.k), lambda logits, k: logits.float().softmax(-1).topk(k), logits.nbytes + 8 * tokens * model.k
+    )
 
 
 def moe_align_block_size(make, model, tokens):
@@ -175,7 +209,11 @@ def moe_align_block_size(make, model, tokens):
         places = torch.arange(len(flat), device=ids.device) + ((padded - counts).cumsum(0) - (padded - counts))[ordered]
         most = len(flat) + experts * (block - 1)
         owners = torch.searchsorted(padded.cumsum(0), torch.arange(0, most, block, device=ids.device), right=True)
-        return flat.new_full((most,), len(flat)).scatter(0, places, order), owners.where(owners < experts, -1), padded.sum()
+        return (
+            flat.new_full((most,), len(flat)).scatter(0, places, order),
+            owners.where(owners < experts, -1),
+            padded.sum(),
+        )
 
     ids = torch.randint(model.experts, (tokens, model.k), dtype=torch.int32, device=make.device)
     return Case((ids, model.experts, 16), peer, 2 * ids.nbytes)
@@ -194,7 +232,11 @@ def apply_penalties(make, model, tokens):
 
     # One token in a hundred has been seen. Only the counts must all be read.
     counts = (make(tokens, model.vocab, dtype=torch.float32) > 1.96).int()
-    return Case((make(*counts.shape, dtype=torch.float32), counts, *(make.full(tokens, p) for p in (1.0, 0.0, 0.0))), peer, counts.nbytes)
+    return Case(
+        (make(*counts.shape, dtype=torch.float32), counts, *(make.full(tokens, p) for p in (1.0, 0.0, 0.0))),
+        peer,
+        counts.nbytes,
+    )
 
 
 def sample(make, model, tokens, top_k=0):
@@ -202,13 +244,38 @@ def sample(make, model, tokens, top_k=0):
         ordered, order = (logits.float() / temperature[:, None]).sort(descending=True)
         beyond = (torch.arange(logits.shape[1], device=logits.device) >= top_k[:, None]) & (top_k[:, None] > 0)
         weights = ordered.masked_fill(beyond, -torch.inf).softmax(-1)
-        sums = torch.zeros_like(weights).scatter(1, order, weights * (weights.cumsum(-1) - weights < top_p[:, None])).cumsum(-1)
+        sums = (
+            torch.zeros_like(weights)
+            .scatter(1, order, weights * (weights.cumsum(-1) - weights < top_p[:, None]))
+            .cumsum(-1)
+        )
         return torch.searchsorted(sums, uniform[:, None] * sums[:, -1:])
 
     logits = make(tokens, model.vocab).normal_(0, 3)
-    return Case((logits, make.full(tokens, 0.8), make.full(tokens, top_k).int(), make.full(tokens, 0.95), make.full(tokens, 0.5)), peer, logits.nbytes)
+    return Case(
+        (
+            logits,
+            make.full(tokens, 0.8),
+            make.full(tokens, top_k).int(),
+            make.full(tokens, 0.95),
+            make.full(tokens, 0.5),
+        ),
+        peer,
+        logits.nbytes,
+    )
 
 
 FIRST_FOUR = (rms_norm, fused_add_rms_norm, silu_and_mul, rotary_embedding)
-STREAMING = (*FIRST_FOUR, gelu_and_mul, reshape_and_cache, copy_blocks, merge_attn_states, quantize_per_token, quantize_per_group, moe_sum, apply_penalties, paged_attention)
+STREAMING = (
+    *FIRST_FOUR,
+    gelu_and_mul,
+    reshape_and_cache,
+    copy_blocks,
+    merge_attn_states,
+    quantize_per_token,
+    quantize_per_group,
+    moe_sum,
+    apply_penalties,
+    paged_attention,
+)
 CHOOSING = (topk_softmax, moe_align_block_size, sample)

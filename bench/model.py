@@ -15,9 +15,13 @@ PROMPT, NEW = 16, 32
 
 @torch.inference_mode()
 def run(random):
-    folder = huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "model.safetensors"])
+    folder = huggingface_hub.snapshot_download(
+        "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "model.safetensors"]
+    )
     model, stock = tinyllm.Llama(folder), transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    matrices = [matrix for layer in model.layers for matrix in (layer.qkv, layer.attention_out, layer.gate_and_up, layer.down)]
+    matrices = [
+        matrix for layer in model.layers for matrix in (layer.qkv, layer.attention_out, layer.gate_and_up, layer.down)
+    ]
     inputs = torch.ones(16 * PROMPT * 2048)
 
     def products(batch):
@@ -30,7 +34,9 @@ def run(random):
         prompts = [[random.randrange(100, 40000) for _ in range(PROMPT)] for _ in range(batch)]
         contenders = {
             "ours": lambda p=prompts: tinyllm.generate(model, p, NEW),
-            "stock": lambda p=prompts: stock.generate(torch.tensor(p), min_new_tokens=NEW, max_new_tokens=NEW, do_sample=False),
+            "stock": lambda p=prompts: stock.generate(
+                torch.tensor(p), min_new_tokens=NEW, max_new_tokens=NEW, do_sample=False
+            ),
             "products": lambda b=batch: products(b),
         }
         ours, theirs, least = side_by_side(contenders, rounds=5, seconds=0).values()

@@ -17,7 +17,9 @@ DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 def chosen(builders):
     """BENCH_OPS narrows a run to some ops."""
-    return [builder for builder in builders if builder.__name__ in os.environ.get("BENCH_OPS", builder.__name__).split(",")]
+    return [
+        builder for builder in builders if builder.__name__ in os.environ.get("BENCH_OPS", builder.__name__).split(",")
+    ]
 
 
 def large_case(builder, make, model, moved):
@@ -29,7 +31,9 @@ def ours(builder, case, allocating=False):
     results = None if allocating else op(*case.arguments)
     outputs = () if results is None else results if isinstance(results, tuple) else (results,)
     parameters = list(op.__signature__.parameters)[:-2]
-    return functools.partial(op, *case.arguments, **dict(zip(parameters[len(parameters) - len(outputs) :], outputs, strict=True)))
+    return functools.partial(
+        op, *case.arguments, **dict(zip(parameters[len(parameters) - len(outputs) :], outputs, strict=True))
+    )
 
 
 def eager(case):
@@ -38,6 +42,7 @@ def eager(case):
 
 def compiled(case):
     torch._dynamo.reset()
+    torch._dynamo.config.suppress_errors = True  # What Inductor cannot compile runs eagerly.
     return functools.partial(torch.compile(case.peer, dynamic=False), *case.arguments)
 
 
@@ -53,7 +58,9 @@ def shapes_and_names(random, *shapes):
 
 @torch.inference_mode()
 def cpu_bandwidth(random):
-    shapes, names = shapes_and_names(random, (LLAMA, "f32"), (LLAMA, "f16"), (LLAMA, "bf16"), (QWEN, "bf16"), (SMOL, "f32"), (None, "bf16"))
+    shapes, names = shapes_and_names(
+        random, (LLAMA, "f32"), (LLAMA, "f16"), (LLAMA, "bf16"), (QWEN, "bf16"), (SMOL, "f32"), (None, "bf16")
+    )
     header("share of `copy_`'s bandwidth, moving 512 MiB", *names, "`copy_`, GB/s")
     for builder in chosen(STREAMING):
         cells, rates = [], []
@@ -70,13 +77,18 @@ def cpu_bandwidth(random):
 def cpu(random):
     shapes, names = shapes_and_names(random, (LLAMA, "bf16"), (None, "f32"), (QWEN, "bf16"))
     counts = (1, 8, 512)
-    header("time, and times as fast as the better of eager and torch.compile", *(f"{count} of {name}" for count, name in zip(counts, names, strict=True)))
+    header(
+        "time, and times as fast as the better of eager and torch.compile",
+        *(f"{count} of {name}" for count, name in zip(counts, names, strict=True)),
+    )
     for builder in chosen(STREAMING + CHOOSING):
         cells = []
         for tokens, (model, name) in zip(counts, shapes, strict=True):
             per_sequence = builder in (cases.paged_attention, cases.apply_penalties, cases.sample)
             case = builder(Maker(DTYPES[name], "cpu"), model, min(tokens, 32) if per_sequence else tokens)
-            own, *peers = side_by_side({"ours": ours(builder, case, True), "eager": eager(case), "compiled": compiled(case)}, rounds=9).values()
+            own, *peers = side_by_side(
+                {"ours": ours(builder, case, True), "eager": eager(case), "compiled": compiled(case)}, rounds=9
+            ).values()
             cells.append(f"{duration(own)}, {min(peers) / own:.1f}")
         row(f"`{builder.__name__}`", *cells)
 
@@ -84,10 +96,16 @@ def cpu(random):
 @torch.inference_mode()
 def cpu_attention(random):
     header("`paged_attention`, one sequence of 65,536", "time", "share of read bandwidth", "times as fast as SDPA")
-    for (model, name), title in zip(*shapes_and_names(random, (LLAMA, "bf16"), (LLAMA, "f32"), (QWEN, "f16"), (None, "bf16")), strict=True):
+    for (model, name), title in zip(
+        *shapes_and_names(random, (LLAMA, "bf16"), (LLAMA, "f32"), (QWEN, "f16"), (None, "bf16")), strict=True
+    ):
         make = Maker(DTYPES[name], "cpu")
         case = cases.paged_attention(make, model, 1, 65536)
-        contenders = {"ours": ours(cases.paged_attention, case), "read": make(case.moved // 4, dtype=torch.float32).sum, "sdpa": eager(case)}
+        contenders = {
+            "ours": ours(cases.paged_attention, case),
+            "read": make(case.moved // 4, dtype=torch.float32).sum,
+            "sdpa": eager(case),
+        }
         own, read, sdpa = side_by_side(contenders, rounds=9).values()
         row(title, duration(own), f"{read / own:.0%}", f"{sdpa / own:.1f}")
 
@@ -112,7 +130,9 @@ def on_device(contenders, calls=10, rounds=7):
 def gpu(random):
     if not torch.cuda.is_available():
         return print("skipped: no GPU")
-    shapes, names = shapes_and_names(random, (LLAMA, "bf16"), (LLAMA, "f32"), (QWEN, "f16"), (SMOL, "bf16"), (None, "bf16"))
+    shapes, names = shapes_and_names(
+        random, (LLAMA, "bf16"), (LLAMA, "f32"), (QWEN, "f16"), (SMOL, "bf16"), (None, "bf16")
+    )
     header("share of a copy's bandwidth, moving 1 GiB (and times as fast as torch.compile)", *names)
     for builder in chosen(STREAMING):
         cells = []
@@ -120,7 +140,9 @@ def gpu(random):
             make = Maker(DTYPES[name], "cuda")
             case = large_case(builder, make, model, 1 << 30)
             contenders = {"ours": ours(builder, case), "copy": copy_of(case, make)}
-            own, copy, *peer = on_device(contenders | ({"compiled": compiled(case)} if builder in FIRST_FOUR else {})).values()
+            own, copy, *peer = on_device(
+                contenders | ({"compiled": compiled(case)} if builder in FIRST_FOUR else {})
+            ).values()
             cells.append(f"{copy / own:.0%}" + "".join(f" ({seconds / own:.2f})" for seconds in peer))
         row(f"`{builder.__name__}`", *cells)
     print()

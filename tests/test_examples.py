@@ -56,11 +56,16 @@ def test_the_engine_agrees_with_transformers_on_a_random_model(tmp_path, monkeyp
 
     torch.manual_seed(0)
     sizes = {"hidden_size": 384, "intermediate_size": 500, "num_attention_heads": 6, "num_key_value_heads": 2}
-    config = transformers.LlamaConfig(vocab_size=999, num_hidden_layers=2, initializer_range=0.1, eos_token_id=None, **sizes)
+    config = transformers.LlamaConfig(
+        vocab_size=999, num_hidden_layers=2, initializer_range=0.1, eos_token_id=None, **sizes
+    )
     stock = transformers.LlamaForCausalLM(config).to(device)
     stock.save_pretrained(tmp_path)
     prompts = [torch.randint(3, 999, (length,)).tolist() for length in (1, 17, 600)]
-    expected = [stock.generate(torch.tensor([p], device=device), max_new_tokens=20, do_sample=False)[0, -20:].tolist() for p in prompts]
+    expected = [
+        stock.generate(torch.tensor([p], device=device), max_new_tokens=20, do_sample=False)[0, -20:].tolist()
+        for p in prompts
+    ]
     assert tinyllm.generate(tinyllm.Llama(tmp_path, device), prompts, 20) == expected
 
 

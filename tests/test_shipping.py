@@ -8,8 +8,18 @@ import signal
 import subprocess
 
 import pytest
-from helpers import CALL_SCALE_ADD, PACKAGE, artifacts, contents, finish, manifest, need_compiler, one_impl
-from test_building import wait_until, wrapper
+from helpers import (
+    CALL_SCALE_ADD,
+    PACKAGE,
+    artifacts,
+    contents,
+    finish,
+    manifest,
+    need_compiler,
+    one_impl,
+    wait_until,
+    wrapper,
+)
 
 import oploader
 

@@ -46,7 +46,9 @@ tokenizer, llama = transformers.AutoTokenizer.from_pretrained(folder), Llama(fol
 chats = [[{"role": "user", "content": prompt}] for prompt in arguments.prompts]
 prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=False)
 
-answers = timed("tinyllm", lambda count: generate(llama, prompts, count, arguments.temperature, stop=tokenizer.eos_token_id))
+answers = timed(
+    "tinyllm", lambda count: generate(llama, prompts, count, arguments.temperature, stop=tokenizer.eos_token_id)
+)
 for prompt, answer in zip(arguments.prompts, answers, strict=True):
     print(f"\n> {prompt}\n{tokenizer.decode(answer, skip_special_tokens=True)}")
 print()

@@ -35,9 +35,14 @@ def generate(model, prompts, count, temperature=0.0, top_k=0, top_p=1.0, stop=No
     owners = tensor([seq for seq, size in enumerate(sizes) for _ in range(size)])
     positions = tensor([position for size in sizes for position in range(size)])
     tokens, lengths = tensor([token for prompt in prompts for token in prompt]), tensor(sizes, torch.int32)
-    logits = model.forward(tokens, positions, slots(owners, positions), caches, attend_to_prompts, lengths.cumsum(0) - 1)
+    logits = model.forward(
+        tokens, positions, slots(owners, positions), caches, attend_to_prompts, lengths.cumsum(0) - 1
+    )
 
-    settings = [tensor([value] * seqs, dtype) for value, dtype in ((temperature, torch.float32), (top_k, torch.int32), (top_p, torch.float32))]
+    settings = [
+        tensor([value] * seqs, dtype)
+        for value, dtype in ((temperature, torch.float32), (top_k, torch.int32), (top_p, torch.float32))
+    ]
     outputs, owners = [[] for _ in prompts], tensor(range(seqs))
     while True:
         tokens = ops.sample(logits, *settings, torch.rand(seqs, device=model.device))

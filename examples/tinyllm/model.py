@@ -44,7 +44,9 @@ class Llama:
             )
             for prefix in (f"model.layers.{i}." for i in range(config["num_hidden_layers"]))
         ]
-        frequencies = 1 / (rope.get("rope_theta") or config["rope_theta"]) ** (torch.arange(0, self.head, 2) / self.head)
+        frequencies = 1 / (rope.get("rope_theta") or config["rope_theta"]) ** (
+            torch.arange(0, self.head, 2) / self.head
+        )
         angles = torch.arange(config["max_position_embeddings"])[:, None] * frequencies
         self.cos_sin = torch.cat((angles.cos(), angles.sin()), -1).to(device, dtype)
 

@@ -58,11 +58,15 @@ Cut kept_tokens(Row& row, unsigned top_key, long vocab, float temperature, int t
   if (!(temperature > 0) || top_k == 1) return {top_key, 1};
   Cut cut = kKeepAll;
   if (top_k > 0 && top_k < vocab) {
-    const auto counts = [&](unsigned prefix, int known, int bits) { return row.template histogram<false>(kKeepAll, prefix, known, bits); };
+    const auto counts = [&](unsigned prefix, int known, int bits) {
+      return row.template histogram<false>(kKeepAll, prefix, known, bits);
+    };
     cut = find_cut<kDigitBits>(counts, [&](Mass) { return Mass(top_k); });
   }
   if (!(top_p < 1)) return cut;
-  const auto weights = [&](unsigned prefix, int known, int bits) { return row.template histogram<true>(cut, prefix, known, bits); };
+  const auto weights = [&](unsigned prefix, int known, int bits) {
+    return row.template histogram<true>(cut, prefix, known, bits);
+  };
   const Cut nucleus = find_cut<kDigitBits>(weights, [&](Mass total) {
     const Mass less = share_of(total, top_p);
     return less == 0 || double(less) < double(total) * top_p ? less + 1 : less;
@@ -96,7 +100,8 @@ long draw(Tallies tallies, long vocab, const Cut& cut, Mass tie_weight, float un
       const Mass total = all.kept(cut, tie_weight);
       target = share_of(total, uniform) < total ? share_of(total, uniform) : total - 1;
     }
-    for (int i = 0; first + step < end && (before + part(i)).kept(cut, tie_weight) <= target; ++i, first += step) before = before + part(i);
+    for (int i = 0; first + step < end && (before + part(i)).kept(cut, tie_weight) <= target; ++i, first += step)
+      before = before + part(i);
     end = first + step < end ? first + step : end;
   }
   return first;

@@ -13,17 +13,19 @@ struct Softmax {
 };
 
 template <class T>
-int prepare_queries(float* scaled, const T* query, long query_stride, long head_stride, const int* tables, long table_stride,
-                    long entry_stride, const int* lengths, long length_stride, float scale, long heads, long head, long blocks,
-                    long block, long begin, long end) {
+int prepare_queries(float* scaled, const T* query, long query_stride, long head_stride, const int* tables,
+                    long table_stride, long entry_stride, const int* lengths, long length_stride, float scale,
+                    long heads, long head, long blocks, long block, long begin, long end) {
   constexpr int kBadTable = -4;
   for (long seq = begin; seq < end; ++seq) {
     for (long i = 0; i * block < lengths[seq * length_stride]; ++i) {
-      if (const int entry = tables[seq * table_stride + i * entry_stride]; entry < 0 || entry >= blocks) return kBadTable;
+      if (const int entry = tables[seq * table_stride + i * entry_stride]; entry < 0 || entry >= blocks)
+        return kBadTable;
     }
     for (long h = 0; h < heads; ++h) {
       for_each_vector(head, [&](long i, auto count) {
-        store(scaled + (seq * heads + h) * head + i, load(query + seq * query_stride + h * head_stride + i, count) * (scale * kLog2E), count);
+        store(scaled + (seq * heads + h) * head + i,
+              load(query + seq * query_stride + h * head_stride + i, count) * (scale * kLog2E), count);
       });
     }
   }
@@ -42,7 +44,8 @@ INLINE Floats sum_each(Floats* sums) {
     return sums[0];
   } else {
     for (int k = 0; k < Distance; ++k) {
-      sums[k] = shuffle<folded_lane<Distance, 0>>(sums[k], sums[k + Distance]) + shuffle<folded_lane<Distance, 1>>(sums[k], sums[k + Distance]);
+      sums[k] = shuffle<folded_lane<Distance, 0>>(sums[k], sums[k + Distance]) +
+                shuffle<folded_lane<Distance, 1>>(sums[k], sums[k + Distance]);
     }
     return sum_each<Distance / 2>(sums);
   }
@@ -69,16 +72,17 @@ struct Tile {
   INLINE void score(const T* const* keys, const T* const* upcoming) {
     for (int v = 0; v * kTokens < tokens; ++v, keys += kTokens, upcoming += kTokens) {
       Floats sums[kLanes] = {};
-      for_each_vector(head, [&](long i, auto lanes) __attribute__((always_inline)) {
-        Floats query[TILE];
-        for (int g = 0; g < TILE; ++g) query[g] = load(queries + nth(g) * head + i, lanes);
+      for_each_vector(
+          head, [&](long i, auto lanes) __attribute__((always_inline)) {
+            Floats query[TILE];
+            for (int g = 0; g < TILE; ++g) query[g] = load(queries + nth(g) * head + i, lanes);
 #pragma GCC unroll 16
-        for (int t = 0; t < kTokens; ++t) {
-          prefetch(upcoming[t] + i);
-          const Floats key = load(keys[t] + i, lanes);
-          for (int g = 0; g < TILE; ++g) sums[t * TILE + g] += query[g] * key;
-        }
-      });
+            for (int t = 0; t < kTokens; ++t) {
+              prefetch(upcoming[t] + i);
+              const Floats key = load(keys[t] + i, lanes);
+              for (int g = 0; g < TILE; ++g) sums[t * TILE + g] += query[g] * key;
+            }
+          });
       scores[v] = lane_numbers() < (tokens - v * kTokens) * TILE ? sum_each(sums) : -kInfinity + Floats{};
     }
   }
@@ -122,15 +126,17 @@ struct Tile {
     score(keys, values);
     const Floats shrink = weigh();
     long i = 0;
-    for (; i + kTogether * kLanes <= head; i += kTogether * kLanes) add_values<kTogether>(values, next_keys, i, Whole(), shrink);
+    for (; i + kTogether * kLanes <= head; i += kTogether * kLanes)
+      add_values<kTogether>(values, next_keys, i, Whole(), shrink);
     for_each_vector(head - i, [&](long j, auto lanes) { add_values<1>(values, next_keys, i + j, lanes, shrink); });
   }
 };
 
 template <class T, int TILE>
-void attend_parts(float* totals, float* softmaxes, const float* queries, const T* key_cache, long k0, long k1, long k2, const T* value_cache,
-                  long v0, long v1, long v2, const int* tables, long table_stride, long entry_stride, const int* lengths, long length_stride,
-                  long parts, long heads, long kv_heads, long head, long block, long begin, long end) {
+void attend_parts(float* totals, float* softmaxes, const float* queries, const T* key_cache, long k0, long k1, long k2,
+                  const T* value_cache, long v0, long v1, long v2, const int* tables, long table_stride,
+                  long entry_stride, const int* lengths, long length_stride, long parts, long heads, long kv_heads,
+                  long head, long block, long begin, long end) {
   const long group = heads / kv_heads;
   for (long item = begin; item < end; ++item) {
     const long seq = item / parts;
@@ -177,11 +183,12 @@ void attend_parts(float* totals, float* softmaxes, const float* queries, const T
 }
 
 template <class T>
-void join_parts(T* out, const float* totals, const float* softmaxes, const int* lengths, long length_stride, long parts, long heads, long head,
-                long begin, long end) {
+void join_parts(T* out, const float* totals, const float* softmaxes, const int* lengths, long length_stride, long parts,
+                long heads, long head, long begin, long end) {
   for (long row = begin; row < end; ++row) {
     const long length = lengths[row / heads * length_stride];
-    const long used = (length + part_length(length, kPartChunk, kMostParts) - 1) / part_length(length, kPartChunk, kMostParts);
+    const long used =
+        (length + part_length(length, kPartChunk, kMostParts) - 1) / part_length(length, kPartChunk, kMostParts);
     const long first = row / heads * parts * heads + row % heads;
     const Softmax* softmax = reinterpret_cast<const Softmax*>(softmaxes) + first;
     float most = -__FLT_MAX__;
@@ -194,7 +201,8 @@ void join_parts(T* out, const float* totals, const float* softmaxes, const int* 
     }
     for_each_vector(head, [&](long i, auto count) {
       Floats total = {};
-      for (long part = 0; part < used; ++part) total += load(totals + (first + part * heads) * head + i, count) * shares[part];
+      for (long part = 0; part < used; ++part)
+        total += load(totals + (first + part * heads) * head + i, count) * shares[part];
       store(out + row * head + i, used == 0 ? total : total / sum, count);
     });
   }

@@ -2,7 +2,8 @@
 
 // Each pass finds the best expert after the last one found, so nothing needs marking.
 template <class T>
-void topk_softmax(float* weights, int* ids, const T* logits, long stride, long experts, long k, bool renormalize, long begin, long end) {
+void topk_softmax(float* weights, int* ids, const T* logits, long stride, long experts, long k, bool renormalize,
+                  long begin, long end) {
   for (long token = begin; token < end; ++token) {
     const T* row = logits + token * stride;
     float* found = weights + token * k;
@@ -34,7 +35,9 @@ void topk_softmax(float* weights, int* ids, const T* logits, long stride, long e
     if (renormalize) {
       for_each_vector(k, [&](long i, auto count) { sums += first_lanes(weight(load(found + i, count)), count, 0.0F); });
     } else {
-      for_each_vector(experts, [&](long i, auto count) { sums += first_lanes(weight(orderly(load(row + i, count))), count, 0.0F); });
+      for_each_vector(experts, [&](long i, auto count) {
+        sums += first_lanes(weight(orderly(load(row + i, count))), count, 0.0F);
+      });
     }
     const float sum = sum_lanes(sums);
     for_each_vector(k, [&](long i, auto count) { store(found + i, weight(load(found + i, count)) / sum, count); });
@@ -42,8 +45,8 @@ void topk_softmax(float* weights, int* ids, const T* logits, long stride, long e
 }
 
 // A counting sort. `next` starts as zeros.
-void moe_align_block_size(int* sorted_ids, int* block_experts, int* padded_count, int* next, const int* ids, long stride, long tokens, int k,
-                          int experts, int block, int most) {
+void moe_align_block_size(int* sorted_ids, int* block_experts, int* padded_count, int* next, const int* ids,
+                          long stride, long tokens, int k, int experts, int block, int most) {
   for (long token = 0; token < tokens; ++token) {
     for (int j = 0; j < k; ++j) ++next[ids[token * stride + j]];
   }
@@ -62,7 +65,8 @@ void moe_align_block_size(int* sorted_ids, int* block_experts, int* padded_count
 }
 
 template <class T>
-void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, long k, long n, long begin, long end) {
+void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, long k, long n, long begin,
+             long end) {
   for (long token = begin; token < end; ++token) {
     const T* rows = x + token * stride;
     T* result = out + token * out_stride;
@@ -70,7 +74,8 @@ void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_strid
       constexpr long kWidth = sizeof sums / sizeof(float);
       for (long j = 0; j < k; ++j) {
         prefetch_ahead(kWidth, rows + j * expert_stride + i);
-        for (long at = 0; at < kWidth; at += kLanes) sums[at / kLanes] += load(rows + j * expert_stride + i + at, count);
+        for (long at = 0; at < kWidth; at += kLanes)
+          sums[at / kLanes] += load(rows + j * expert_stride + i + at, count);
       }
       prefetch_ahead(kWidth, result + i);
       for (long at = 0; at < kWidth; at += kLanes) store(result + i + at, sums[at / kLanes], count);

@@ -23,14 +23,16 @@ INLINE Bytes quantized(Floats x) {
     const Words size = Words(clamp(Floats(Words(x) & 0x7FFFFFFF), 0, 448));
     const Words exponent = larger(size & 0x7F800000, kLeastNormal + Words{});
     const Words steps = Words(Floats(size) + Floats(exponent + (20 << 23)));
-    const Words magnitude = x == x ? ((exponent - kLeastNormal) >> 20) + steps : 0x7F + Words{};  // NOLINT(misc-redundant-expression)
+    const Words magnitude =
+        x == x ? ((exponent - kLeastNormal) >> 20) + steps : 0x7F + Words{};  // NOLINT(misc-redundant-expression)
     return low_bytes(magnitude | (Words(x) >> 24 & 0x80));
   }
 }
 
 // Each row has `groups` groups of `group` elements.
 template <class T, class Q>
-void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long x_inner, long groups, long group, long begin, long end) {
+void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long x_inner, long groups, long group,
+              long begin, long end) {
   Rows<const T> xs(x, x_stride, x_outer, x_inner, begin);
   q += begin * groups * group;
   for (long row = begin; row < end; ++row) {
@@ -40,7 +42,9 @@ void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long
     for (long g = 0; g < groups; ++g) {
       // As integers, NaN is the largest.
       Ints largest = {};
-      for_each_vector(group, [&](long i, auto count) { largest = larger(largest, Ints(load(in + g * group + i, count)) & 0x7FFFFFFF); });
+      for_each_vector(group, [&](long i, auto count) {
+        largest = larger(largest, Ints(load(in + g * group + i, count)) & 0x7FFFFFFF);
+      });
       own_scales[g] = quantization_scale<Q>(Floats(across_lanes(largest, larger))[0]);
     }
     for (long g = 0; g < groups; ++g, q += group) {

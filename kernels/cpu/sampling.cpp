@@ -2,8 +2,9 @@
 
 #include "functions.h"
 
-void apply_penalties(float* logits, long logit_stride, const int* counts, long count_stride, const float* repetitions, long r_stride,
-                     const float* frequencies, long f_stride, const float* presences, long p_stride, long vocab, long begin, long end) {
+void apply_penalties(float* logits, long logit_stride, const int* counts, long count_stride, const float* repetitions,
+                     long r_stride, const float* frequencies, long f_stride, const float* presences, long p_stride,
+                     long vocab, long begin, long end) {
   for (long seq = begin; seq < end; ++seq) {
     float* row = logits + seq * logit_stride;
     const float repetition = repetitions[seq * r_stride];
@@ -13,7 +14,8 @@ void apply_penalties(float* logits, long logit_stride, const int* counts, long c
     const auto penalize = [&](long i, auto count) {
       const Ints seen = read_lanes<Ints>(own_counts + i, count);
       const Floats logit = load(row + i, count);
-      const Floats penalized = (logit > 0 ? logit / repetition : logit * repetition) - (frequency * __builtin_convertvector(seen, Floats) + presence);
+      const Floats penalized = (logit > 0 ? logit / repetition : logit * repetition) -
+                               (frequency * __builtin_convertvector(seen, Floats) + presence);
       store(row + i, seen > 0 ? penalized : logit, count);
     };
     // Few tokens have been seen. Their vectors are listed without a branch, and fetched before they are needed.
@@ -113,11 +115,13 @@ class Logits {
 };
 
 template <class T>
-void sample(long* ids, const T* logits, long stride, const float* temperature, long t_stride, const int* top_k, long k_stride, const float* top_p,
-            long p_stride, const float* uniform, long u_stride, long vocab, long begin, long end) {
+void sample(long* ids, const T* logits, long stride, const float* temperature, long t_stride, const int* top_k,
+            long k_stride, const float* top_p, long p_stride, const float* uniform, long u_stride, long vocab,
+            long begin, long end) {
   for (long seq = begin; seq < end; ++seq) {
     Logits<T> row(logits + seq * stride, vocab, temperature[seq * t_stride]);
-    const Cut cut = kept_tokens<kDigitBits>(row, row.top_key(), vocab, temperature[seq * t_stride], top_k[seq * k_stride], top_p[seq * p_stride]);
+    const Cut cut = kept_tokens<kDigitBits>(row, row.top_key(), vocab, temperature[seq * t_stride],
+                                            top_k[seq * k_stride], top_p[seq * p_stride]);
     const auto tallies = [&](long first, long stop, long step) { return row.tallies(cut, first, stop, step); };
     ids[seq] = draw<kParts>(tallies, vocab, cut, row.weight_of(cut.key), uniform[seq * u_stride]);
   }

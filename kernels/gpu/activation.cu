@@ -5,7 +5,8 @@
 
 // A thread for each pack of the output.
 template <class T, int KIND, bool WIDE>
-__global__ void activate_and_mul(T* out, long out_stride, const T* x, long x_stride, long x_outer, long x_inner, long rows, long d, long packs) {
+__global__ void activate_and_mul(T* out, long out_stride, const T* x, long x_stride, long x_outer, long x_inner,
+                                 long rows, long d, long packs) {
   ThreadIndex index;
   const auto piece = piece_of_row<WIDE, T>(index.take(packs), packs, d);
   const long row = index.rest;

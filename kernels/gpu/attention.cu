@@ -38,7 +38,9 @@ __device__ int sum_each(float (&values)[COUNT]) {
     position += upper ? left : 0;
 #pragma unroll
     for (int k = 0; k < COUNT / 2; ++k) {
-      if (k < left) values[k] = (upper ? values[k + left] : values[k]) + from_partner(upper ? values[k] : values[k + left], distance);
+      if (k < left)
+        values[k] =
+            (upper ? values[k + left] : values[k]) + from_partner(upper ? values[k] : values[k + left], distance);
     }
   }
   return position;
@@ -62,17 +64,21 @@ struct Attention {
   bool bad;
 
   // Threads past the head's end read its start, and their queries are zero.
-  __device__ static Piece<true> own_piece(int head) { return {int(threadIdx.x % LANES) * kSlice < head ? threadIdx.x % LANES * kSlice : 0, head}; }
+  __device__ static Piece<true> own_piece(int head) {
+    return {int(threadIdx.x % LANES) * kSlice < head ? threadIdx.x % LANES * kSlice : 0, head};
+  }
 
   __device__ void load_slices(Slice (&slices)[kTogether], const T* cache, int first, int head) const {
 #pragma unroll
-    for (int t = 0; t < kTogether; ++t) slices[t] = own_piece(head).template load<T, kSlice>(cache + offsets[first + t]);
+    for (int t = 0; t < kTogether; ++t)
+      slices[t] = own_piece(head).template load<T, kSlice>(cache + offsets[first + t]);
   }
 
   __device__ void score(const T* keys, int tokens, int head) {
     float query[TILE][kSlice];
 #pragma unroll
-    for (int i = 0; i < TILE * kSlice; ++i) query[i / kSlice][i % kSlice] = queries[i / kSlice * kHead + threadIdx.x % LANES * kSlice + i % kSlice];
+    for (int i = 0; i < TILE * kSlice; ++i)
+      query[i / kSlice][i % kSlice] = queries[i / kSlice * kHead + threadIdx.x % LANES * kSlice + i % kSlice];
     for (int start = 0; start < tokens; start += kStep) {
       const int first = start + threadIdx.x / LANES * kTogether;
       Slice slices[kTogether];
@@ -147,9 +153,10 @@ struct Attention {
 // as their greatest score and sum of weights.
 template <class T, int LANES, int TILE>
 __global__ void __launch_bounds__(kThreads)
-    attend_parts(T* out, float* totals, float* softmaxes, const T* query, long query_stride, long head_stride, const T* key_cache,
-                 const T* value_cache, long c0, long c1, long c2, const int* tables, long table_stride, long entry_stride, const int* lengths,
-                 long length_stride, float scale, int heads, int group, int head, long blocks, int block, long capacity) {
+    attend_parts(T* out, float* totals, float* softmaxes, const T* query, long query_stride, long head_stride,
+                 const T* key_cache, const T* value_cache, long c0, long c1, long c2, const int* tables,
+                 long table_stride, long entry_stride, const int* lengths, long length_stride, float scale, int heads,
+                 int group, int head, long blocks, int block, long capacity) {
   using Block = Attention<T, LANES, TILE>;
   __shared__ Block shared;
   const int tiles = (group + TILE - 1) / TILE;
@@ -158,7 +165,8 @@ __global__ void __launch_bounds__(kThreads)
   const int first_head = kv_head * group + blockIdx.x % tiles * TILE;
   const int count = min(TILE, (kv_head + 1) * group - first_head);
   const long given = lengths[seq * length_stride];
-  const Sequence sequence{tables + seq * table_stride, entry_stride, given < 0 || given > capacity ? 0 : given, blocks, block};
+  const Sequence sequence{tables + seq * table_stride, entry_stride, given < 0 || given > capacity ? 0 : given, blocks,
+                          block};
   const long part = part_length(sequence.length, kChunk, MOST_PARTS);
   const long begin = blockIdx.y * part;
   const long end = begin + part < sequence.length ? begin + part : sequence.length;
@@ -166,7 +174,10 @@ __global__ void __launch_bounds__(kThreads)
 
   for (int i = threadIdx.x; i < TILE * Block::kHead; i += kThreads) {
     const bool real = i / Block::kHead < count && i % Block::kHead < head;
-    shared.queries[i] = real ? float(query[seq * query_stride + (first_head + i / Block::kHead) * head_stride + i % Block::kHead]) * (scale * kLog2E) : 0;
+    shared.queries[i] =
+        real ? float(query[seq * query_stride + (first_head + i / Block::kHead) * head_stride + i % Block::kHead]) *
+                   (scale * kLog2E)
+             : 0;
     shared.totals[i] = 0;
   }
   if (threadIdx.x < TILE) shared.most[threadIdx.x] = -FLT_MAX, shared.sum[threadIdx.x] = 0;
@@ -205,8 +216,8 @@ __global__ void __launch_bounds__(kThreads)
 
 // A block for each head of each sequence.
 template <class T>
-__global__ void join_parts(T* out, const float* totals, const float* softmaxes, const int* lengths, long length_stride, long parts, int heads,
-                           int head, long capacity) {
+__global__ void join_parts(T* out, const float* totals, const float* softmaxes, const int* lengths, long length_stride,
+                           long parts, int heads, int head, long capacity) {
   const long length = lengths[blockIdx.x / heads * length_stride];
   const long part = part_length(length, kChunk, MOST_PARTS);
   if (length <= part || length > capacity) return;
@@ -230,16 +241,18 @@ __global__ void join_parts(T* out, const float* totals, const float* softmaxes, 
 
 // For any head size and layout: a block for each head of each sequence, and a thread for each token of a chunk.
 template <class T>
-__global__ void attend_plainly(T* out, float* totals, const T* query, long query_stride, long head_stride, const T* key_cache, long k0, long k1,
-                               long k2, const T* value_cache, long v0, long v1, long v2, const int* tables, long table_stride, long entry_stride,
-                               const int* lengths, long length_stride, float scale, int heads, int group, int head, long blocks, int block,
+__global__ void attend_plainly(T* out, float* totals, const T* query, long query_stride, long head_stride,
+                               const T* key_cache, long k0, long k1, long k2, const T* value_cache, long v0, long v1,
+                               long v2, const int* tables, long table_stride, long entry_stride, const int* lengths,
+                               long length_stride, float scale, int heads, int group, int head, long blocks, int block,
                                long capacity) {
   __shared__ float weights[kThreads];
   __shared__ const T* values[kThreads];
   const long seq = blockIdx.x / heads;
   const long h = blockIdx.x % heads;
   const long given = lengths[seq * length_stride];
-  const Sequence sequence{tables + seq * table_stride, entry_stride, given < 0 || given > capacity ? 0 : given, blocks, block};
+  const Sequence sequence{tables + seq * table_stride, entry_stride, given < 0 || given > capacity ? 0 : given, blocks,
+                          block};
   query += seq * query_stride + h * head_stride;
   totals += long(blockIdx.x) * head;
   for (int i = threadIdx.x; i < head; i += kThreads) totals[i] = given == sequence.length ? 0 : NAN;
@@ -250,7 +263,8 @@ __global__ void attend_plainly(T* out, float* totals, const T* query, long query
     const int token = int(from) + min(int(threadIdx.x), tokens - 1);
     const long place = sequence.block_of(token);
     float score = 0;
-    for (int i = 0; i < head && place >= 0; ++i) score = fmaf(float(query[i]), float(key_cache[place * k0 + token % block * k1 + h / group * k2 + i]), score);
+    for (int i = 0; i < head && place >= 0; ++i)
+      score = fmaf(float(query[i]), float(key_cache[place * k0 + token % block * k1 + h / group * k2 + i]), score);
     score *= scale * kLog2E;
     const float top = fmaxf(most, along_x(score, Larger()));
     const float shrink = power_of_two(most - top);
@@ -267,5 +281,6 @@ __global__ void attend_plainly(T* out, float* totals, const T* query, long query
     }
     __syncthreads();
   }
-  for (int i = threadIdx.x; i < head; i += kThreads) out[long(blockIdx.x) * head + i] = T(sequence.length == 0 ? totals[i] : totals[i] / sum);
+  for (int i = threadIdx.x; i < head; i += kThreads)
+    out[long(blockIdx.x) * head + i] = T(sequence.length == 0 ? totals[i] : totals[i] / sum);
 }

@@ -3,7 +3,8 @@
 
 // The threads along x, at most a warp, take one token. Each pass finds the best expert after the last one found.
 template <class T>
-__global__ void topk_softmax(float* weights, int* ids, const T* logits, long stride, int experts, int k, bool renormalize, long tokens) {
+__global__ void topk_softmax(float* weights, int* ids, const T* logits, long stride, int experts, int k,
+                             bool renormalize, long tokens) {
   const long own = long(blockIdx.x) * blockDim.y + threadIdx.y;
   const long token = own < tokens ? own : tokens - 1;
   logits += token * stride;
@@ -16,7 +17,8 @@ __global__ void topk_softmax(float* weights, int* ids, const T* logits, long str
     int best_id = INT_MAX;
     for (int expert = threadIdx.x; expert < experts; expert += blockDim.x) {
       const float value = logit(expert);
-      if ((expert > last_id ? value <= last : value < last) && (value > best || best_id == INT_MAX)) best = value, best_id = expert;
+      if ((expert > last_id ? value <= last : value < last) && (value > best || best_id == INT_MAX))
+        best = value, best_id = expert;
     }
     last = across_lanes(best, Larger(), blockDim.x);
     last_id = -across_lanes(best == last ? -best_id : -INT_MAX, Larger(), blockDim.x);
@@ -29,7 +31,8 @@ __global__ void topk_softmax(float* weights, int* ids, const T* logits, long str
     for (int expert = threadIdx.x; expert < experts; expert += blockDim.x) sum += __expf(logit(expert) - most);
     sum = across_lanes(sum, Plus(), blockDim.x);
   }
-  for (int j = threadIdx.x; own < tokens && j < k; j += blockDim.x) weights[token * k + j] = __expf(logit(ids[token * k + j]) - most) / sum;
+  for (int j = threadIdx.x; own < tokens && j < k; j += blockDim.x)
+    weights[token * k + j] = __expf(logit(ids[token * k + j]) - most) / sum;
 }
 
 // moe_align_block_size is a counting sort in three launches, over chunks of a block's size. An id that is not an
@@ -42,12 +45,13 @@ __device__ inline int expert_at(const int* ids, long stride, int k, long positio
 }
 
 // Counts into starts[chunk, expert], which is zeroed, and fills the outputs with their padding.
-__global__ void count_experts(int* starts, int* sorted_ids, int* block_experts, const int* ids, long stride, int k, int count, int experts,
-                              int block, int most) {
+__global__ void count_experts(int* starts, int* sorted_ids, int* block_experts, const int* ids, long stride, int k,
+                              int count, int experts, int block, int most) {
   const long i = ThreadIndex().rest;
   if (i < most) sorted_ids[i] = count;
   if (i * block < most) block_experts[i] = -1;
-  if (const int expert = expert_at(ids, stride, k, i, count, experts); expert >= 0) atomicAdd(starts + long(blockIdx.x) * experts + expert, 1);
+  if (const int expert = expert_at(ids, stride, k, i, count, experts); expert >= 0)
+    atomicAdd(starts + long(blockIdx.x) * experts + expert, 1);
 }
 
 // One block turns the counts into where each chunk's ids start within their expert's, and finds where those start.
@@ -72,8 +76,8 @@ __global__ void place_experts(int* starts, int* expert_starts, int* padded_count
   if (threadIdx.x == 0) *padded_count = before;
 }
 
-__global__ void place_ids(int* sorted_ids, int* block_experts, const int* starts, const int* expert_starts, const int* ids, long stride, int k,
-                          int count, int experts, int block) {
+__global__ void place_ids(int* sorted_ids, int* block_experts, const int* starts, const int* expert_starts,
+                          const int* ids, long stride, int k, int count, int experts, int block) {
   __shared__ int chunk[kChunk];
   const long i = ThreadIndex().rest;
   const int expert = chunk[threadIdx.x] = expert_at(ids, stride, k, i, count, experts);
@@ -87,7 +91,8 @@ __global__ void place_ids(int* sorted_ids, int* block_experts, const int* starts
 
 // A thread for each pack of the output.
 template <class T, bool WIDE>
-__global__ void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, int k, long n, long tokens, long packs) {
+__global__ void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, int k, long n,
+                        long tokens, long packs) {
   ThreadIndex index;
   const auto piece = piece_of_row<WIDE, T>(index.take(packs), packs, n);
   if (index.rest >= tokens) return;

@@ -2,8 +2,8 @@
 
 // The threads along x take one group. Each row has `groups` of them.
 template <class T, class Q, bool WIDE>
-__global__ void __launch_bounds__(1024)
-    quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long x_inner, long groups, long group, long all_groups) {
+__global__ void __launch_bounds__(1024) quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer,
+                                                 long x_inner, long groups, long group, long all_groups) {
   const long own = long(blockIdx.x) * blockDim.y + threadIdx.y;
   x += row_offset(own / groups, x_stride, x_outer, x_inner) + own % groups * group;
   TwoPasses<T, WIDE, 4> row(own < all_groups ? group : 0);
@@ -20,7 +20,8 @@ __global__ void __launch_bounds__(1024)
     piece.store(q + own * group, make_pack<Q, kPackSize<T>>([&](int k) {
                   const float value = pack[k] / scale;
                   if constexpr (kIsInteger<Q>) {
-                    return value == value ? __float2int_rn(fminf(fmaxf(value, -127), 127)) : 0;  // NOLINT(misc-redundant-expression)
+                    return value == value ? __float2int_rn(fminf(fmaxf(value, -127), 127))
+                                          : 0;  // NOLINT(misc-redundant-expression)
                   } else {
                     return value;
                   }

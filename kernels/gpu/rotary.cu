@@ -3,16 +3,18 @@
 
 // A thread for each two packs of a head: a pack's worth of pairs.
 template <class T, bool WIDE>
-__global__ void rotary_embedding(const long* positions, long position_stride, T* query, long query_stride, long query_head_stride, long heads,
-                                 T* key, long key_stride, long key_head_stride, long kv_heads, const T* cos_sin, long table_stride, long half,
-                                 bool neox, long max_pos, long tokens, long packs) {
+__global__ void rotary_embedding(const long* positions, long position_stride, T* query, long query_stride,
+                                 long query_head_stride, long heads, T* key, long key_stride, long key_head_stride,
+                                 long kv_heads, const T* cos_sin, long table_stride, long half, bool neox, long max_pos,
+                                 long tokens, long packs) {
   constexpr int kSize = kPackSize<T>;
   ThreadIndex index;
   const long i = index.take(packs) * kSize;
   const long h = index.take(heads + kv_heads);
   const long token = index.rest;
   if (token >= tokens) return;
-  T* head = h < heads ? query + token * query_stride + h * query_head_stride : key + token * key_stride + (h - heads) * key_head_stride;
+  T* head = h < heads ? query + token * query_stride + h * query_head_stride
+                      : key + token * key_stride + (h - heads) * key_head_stride;
 
   const Piece<WIDE> pairs{i, half};
   const Piece<WIDE> first = neox ? pairs : Piece<WIDE>{2 * i, 2 * half};

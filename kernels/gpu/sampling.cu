@@ -4,8 +4,9 @@
 
 // A thread for each pack of a row. Most tokens have not been seen, and their logits are not touched.
 template <bool WIDE>
-__global__ void apply_penalties(float* logits, long logit_stride, const int* counts, long count_stride, const float* repetitions, long r_stride,
-                                const float* frequencies, long f_stride, const float* presences, long p_stride, long vocab, long seqs, long packs) {
+__global__ void apply_penalties(float* logits, long logit_stride, const int* counts, long count_stride,
+                                const float* repetitions, long r_stride, const float* frequencies, long f_stride,
+                                const float* presences, long p_stride, long vocab, long seqs, long packs) {
   ThreadIndex index;
   const auto piece = piece_of_row<WIDE, float>(index.take(packs), packs, vocab);
   const long seq = index.rest;
@@ -17,7 +18,9 @@ __global__ void apply_penalties(float* logits, long logit_stride, const int* cou
   const float frequency = frequencies[seq * f_stride];
   const float presence = presences[seq * p_stride];
   piece.store(logits + seq * logit_stride, make_pack<float>([&](int k) {
-                return seen[k] > 0 ? (logit[k] > 0 ? logit[k] / repetition : logit[k] * repetition) - (frequency * seen[k] + presence) : logit[k];
+                return seen[k] > 0 ? (logit[k] > 0 ? logit[k] / repetition : logit[k] * repetition) -
+                                         (frequency * seen[k] + presence)
+                                   : logit[k];
               }));
 }
 
@@ -38,7 +41,8 @@ struct Shared {
 template <class T>
 class Logits {
  public:
-  __device__ Logits(const T* row, long vocab, float temperature, Shared& shared) : row_(row), vocab_(vocab), sharpness_(kLog2E / temperature), shared_(shared) {
+  __device__ Logits(const T* row, long vocab, float temperature, Shared& shared)
+      : row_(row), vocab_(vocab), sharpness_(kLog2E / temperature), shared_(shared) {
     unsigned top = 0;
     for_each_key(threadIdx.x, vocab, kThreads, [&](unsigned key) { top = Larger()(top, key); });
     top_key_ = along_x(top, Larger());
@@ -55,7 +59,8 @@ class Logits {
   __device__ auto histogram(const Cut& within, unsigned prefix, int known, int bits) {
     const unsigned mask = known == 0 ? 0 : ~0U << (32 - known);
     const auto digit_of = [&](unsigned key) { return key << known >> (32 - bits); };
-    for (int i = threadIdx.x; i < kCopies << kDigitBits; i += kThreads) shared_.low[i / kCopies][i % kCopies] = shared_.high[i / kCopies][i % kCopies] = 0;
+    for (int i = threadIdx.x; i < kCopies << kDigitBits; i += kThreads)
+      shared_.low[i / kCopies][i % kCopies] = shared_.high[i / kCopies][i % kCopies] = 0;
     __syncthreads();
     for_each_key(threadIdx.x, vocab_, kThreads, [&](unsigned key) {
       if (key <= within.key || (key & mask) != prefix) return;
@@ -66,8 +71,10 @@ class Logits {
     });
     __syncthreads();
     if (const unsigned digit = threadIdx.x; digit < 1 << kDigitBits) {
-      Mass sum = (within.key & mask) == prefix && digit_of(within.key) == digit ? within.ties * weight_of(within.key) : 0;
-      for (int copy = 0; copy < kCopies; ++copy) sum += shared_.low[digit][copy] + (Mass{shared_.high[digit][copy]} << 32);
+      Mass sum =
+          (within.key & mask) == prefix && digit_of(within.key) == digit ? within.ties * weight_of(within.key) : 0;
+      for (int copy = 0; copy < kCopies; ++copy)
+        sum += shared_.low[digit][copy] + (Mass{shared_.high[digit][copy]} << 32);
       shared_.bins[digit] = sum;
     }
     __syncthreads();
@@ -115,12 +122,13 @@ class Logits {
 // A block for each row.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
-    sample(long* ids, const T* logits, long stride, const float* temperature, long t_stride, const int* top_k, long k_stride, const float* top_p,
-           long p_stride, const float* uniform, long u_stride, long vocab) {
+    sample(long* ids, const T* logits, long stride, const float* temperature, long t_stride, const int* top_k,
+           long k_stride, const float* top_p, long p_stride, const float* uniform, long u_stride, long vocab) {
   __shared__ Shared shared;
   const long seq = blockIdx.x;
   Logits<T> row(logits + seq * stride, vocab, temperature[seq * t_stride], shared);
-  const Cut cut = kept_tokens<kDigitBits>(row, row.top_key(), vocab, temperature[seq * t_stride], top_k[seq * k_stride], top_p[seq * p_stride]);
+  const Cut cut = kept_tokens<kDigitBits>(row, row.top_key(), vocab, temperature[seq * t_stride], top_k[seq * k_stride],
+                                          top_p[seq * p_stride]);
   const auto tallies = [&](long first, long end, long step) { return row.tallies(cut, first, end, step); };
   const long id = draw<kParts>(tallies, vocab, cut, row.weight_of(cut.key), uniform[seq * u_stride]);
   if (threadIdx.x == 0) ids[seq] = id;

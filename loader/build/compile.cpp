@@ -1,7 +1,8 @@
 #include "build/compile.h"
 
+#include <algorithm>
+#include <cerrno>
 #include <chrono>
-#include <cstring>
 
 #include "build/worker_protocol.h"
 #include "support/install.h"
@@ -39,12 +40,14 @@ Command worker_command(const Recipe& recipe, const Target& target, bool exact, c
   return {words, worker_environment(folder), /*own_group=*/true};
 }
 
-}  // namespace
+bool tells_of_full_disk(const std::string& message) {
+  return message.find(system_message(ENOSPC)) != std::string::npos ||
+         message.find(system_message(EDQUOT)) != std::string::npos;
+}
 
-Artifact compile(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain, const Poll& poll) {
-  std::vector<fs::path> parents = temporary_folders();
-  if (const fs::path cache = cache_folder(); !cache.empty()) parents.push_back(cache);
-  const PrivateFolder folder(parents);
+Reply run_worker(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain, const Poll& poll,
+                 const fs::path& parent) {
+  const PrivateFolder folder({parent});
   recipe.snapshot->write(folder.path());
 
   const std::string subject = cat(recipe.variant.label(), " for ", target.text());
@@ -57,31 +60,56 @@ Artifact compile(const Recipe& recipe, const Target& target, bool exact, const T
          " s (OPLOADER_COMPILE_TIMEOUT)");
   });
 
-  const auto field = [&](const char* name) { return try_read_file(folder.path() / kReplyFolder / name); };
-  const std::optional<int64_t> status = parse_integer(field(kStatusField).value_or(""));
-  if (!status) {
-    fail(OPL_COMPILE_ERROR, "the worker that compiled ", subject, " with ", toolchain.path, ' ',
-         outcome.failure.empty() ? "ended without a result" : outcome.failure, '\n',
-         recipe.snapshot->with_real_paths(outcome.output));
-  }
-  if (*status != OPL_OK) {
-    const auto kind = *status == OPL_ARGUMENT_ERROR ? OPL_NOT_AVAILABLE : static_cast<OplStatus>(*status);
-    fail(kind, "cannot compile ", subject, ": ",
-         trim(recipe.snapshot->with_real_paths(field("error").value_or("") + outcome.output)));
-  }
+  const fs::path reply_file = folder.path() / kReplyFile;
+  Reply reply = decode_reply(fs::exists(reply_file) ? read_file(reply_file) : "");
+  const std::optional<int64_t> status = parse_integer(reply.get(kStatusField));
+  if (status == OPL_OK) return reply;
+  const std::string details(trim(recipe.snapshot->with_real_paths(reply.get("error") + outcome.output)));
+  if (tells_of_full_disk(details)) fail(OPL_SYSTEM_ERROR, details);
+  if (status)
+    fail(status == OPL_ARGUMENT_ERROR ? OPL_NOT_AVAILABLE : static_cast<OplStatus>(*status), "cannot compile ", subject,
+         ": ", details);
+  fail(OPL_COMPILE_ERROR, "the worker that compiled ", subject, " with ", toolchain.path, ' ',
+       outcome.failure.empty() ? "ended without a result" : outcome.failure, '\n', details);
+}
 
+// Tries each temporary folder in turn, since one may be full or failing.
+Reply run_worker_somewhere(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain,
+                           const Poll& poll) {
+  std::vector<fs::path> parents = temporary_folders();
+  if (const fs::path cache = cache_folder(); !cache.empty()) parents.push_back(cache);
+  std::string failures;
+  for (const fs::path& parent : parents) {
+    try {
+      return run_worker(recipe, target, exact, toolchain, poll, parent);
+    } catch (const Error& error) {
+      if (error.status() != OPL_SYSTEM_ERROR) throw;
+      failures += cat("\n  in ", parent, ": ", error.what());
+    } catch (const fs::filesystem_error& error) {
+      failures += cat("\n  in ", parent, ": ", error.what());
+    }
+  }
+  fail(OPL_SYSTEM_ERROR, "cannot compile ", recipe.variant.label(),
+       " in any temporary folder (TMPDIR chooses the first)", failures);
+}
+
+}  // namespace
+
+Artifact compile(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain, const Poll& poll) {
+  const Reply reply = run_worker_somewhere(recipe, target, exact, toolchain, poll);
   Artifact artifact;
   artifact.key = recipe.key;
-  artifact.target = cat(target.plugin->name(), ':', field("target").value_or(target.name));
+  artifact.target = cat(target.plugin->name(), ':', reply.all("target").empty() ? target.name : reply.get("target"));
   artifact.toolchain = toolchain.id;
-  artifact.compiler = field("version").value_or("");
+  artifact.compiler = reply.get("version");
   artifact.label = recipe.variant.label();
-  artifact.metadata = field("metadata").value_or("");
-  artifact.code = read_file(folder.path() / kReplyFolder / "code");
+  artifact.metadata = reply.get("metadata");
+  artifact.code = reply.get("code");
   artifact.set_inputs(recipe.inputs());
-  if (const auto bytes = field("signature")) {
-    artifact.signature.emplace(bytes->size() / sizeof(OplParamType));
-    bytes->copy(reinterpret_cast<char*>(artifact.signature->data()), artifact.signature->size() * sizeof(OplParamType));
+  for (const std::string& bytes : reply.all("signature")) {
+    artifact.signature.emplace(bytes.size() / sizeof(OplParamType));
+    std::copy_n(bytes.data(), artifact.signature->size() * sizeof(OplParamType),
+                reinterpret_cast<char*>(artifact.signature->data()));
   }
   return artifact;
 }

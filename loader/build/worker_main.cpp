@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <mutex>
 #include <thread>
 
 #include "build/worker_protocol.h"
@@ -12,6 +13,9 @@
 
 namespace opl {
 namespace {
+
+// Taken for good by whichever thread ends the process, since a stopped compiler also lets the main thread finish.
+std::mutex ending;
 
 // If the host dies, nobody else is left to stop the compiler and remove the folder.
 void clean_up_after_host(const fs::path& folder) {
@@ -25,6 +29,7 @@ void clean_up_after_host(const fs::path& folder) {
   std::thread([=] {
     int signal = 0;
     sigwait(&signals, &signal);
+    ending.lock();
     const bool leads_group = getpgrp() == getpid();
     if (leads_group) kill(0, SIGTERM);
     std::error_code error;
@@ -56,7 +61,7 @@ OplStatus compile(const Plugin& plugin, const Reply& request, Reply& reply) {
 }
 
 void work(const Strings& words) {
-  if (words.size() < 3 || !fs::path(words[2]).filename().native().starts_with("oploader-")) {
+  if (words.size() < 3 || !fs::path(words[2]).filename().native().starts_with(PrivateFolder::kPrefix)) {
     fail(OPL_ARGUMENT_ERROR, "this program is run by the oploader library, not by hand");
   }
   const rlimit no_core{0, 0};
@@ -71,8 +76,8 @@ void work(const Strings& words) {
   }
   Reply reply;
   const OplStatus status = compile(Plugin(words[1]), request, reply);
-  for (const auto& [field, value] : reply.fields) write_file(fs::path(kReplyFolder) / field, value);
-  write_file(fs::path(kReplyFolder) / kStatusField, cat(int{status}));
+  reply.fields.emplace_back(kStatusField, cat(int{status}));
+  write_file(kReplyFile, encode_reply(reply));
 }
 
 }  // namespace
@@ -84,6 +89,7 @@ int main(int argc, char** argv) {
         opl::work({argv, argv + argc});
       },
       [](const char* message) { std::fprintf(stderr, "%s\n", message); });
+  opl::ending.lock();
   // A compiler library's destructors take milliseconds and do nothing that matters.
   _exit(status);
 }

@@ -92,7 +92,8 @@ const Loaded* LiveOp::find_loaded(const Placement& placement, const Step& step, 
 
 const Loaded& LiveOp::remember(Loaded loaded) const {
   const std::vector<int64_t>& values = loaded.variant.values;
-  AppendList<Loaded>& list = bucket(*loaded.variant.step, std::accumulate(values.begin(), values.end(), uint64_t{0}, mix));
+  AppendList<Loaded>& list =
+      bucket(*loaded.variant.step, std::accumulate(values.begin(), values.end(), uint64_t{0}, mix));
   return list.add(std::move(loaded));
 }
 

@@ -24,6 +24,7 @@ void parse_choice(Tokens& tokens, Argument& argument) {
   do {
     const std::string word = tokens.name();
     if (std::count(choices.begin(), choices.end(), word) != 0) fail(OPL_MANIFEST_ERROR, "'", word, "' is listed twice");
+    if (choices.size() == kMostChoices) fail(OPL_MANIFEST_ERROR, "more than the limit of ", kMostChoices, " choices");
     choices.push_back(word);
   } while (tokens.accept(","));
   tokens.expect("}");
@@ -99,7 +100,7 @@ DType parse_dtype(const std::string& name, const Strings& alternatives) {
 }
 
 int declare_argument(const std::string& declaration, Role role, Scope& scope) {
-  return in_context(cat('\'', declaration, '\''), [&] {
+  return in_context(cat('\'', declaration.substr(0, 200), '\''), [&] {
     Tokens tokens(declaration);
     Argument argument;
     argument.declaration = declaration;

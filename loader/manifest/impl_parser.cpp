@@ -133,6 +133,8 @@ Step parse_step(const Json& own, const Json& impl, const std::vector<int>& share
   const JsonObject object(whole, step_keys(), OPL_MANIFEST_ERROR);
   Step step;
   step.number = scope.op().step_count++;
+  if (step.number == kMostSteps)
+    fail(OPL_MANIFEST_ERROR, "the op has more than the limit of ", kMostSteps, " impls and steps");
   const Json constants = object.object("constants");
   in_context("constants", [&] {
     step.constants = declare_definitions(constants, Slot::Kind::Constant, scope);

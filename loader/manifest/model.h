@@ -13,6 +13,8 @@
 namespace opl {
 
 constexpr int kMostParams = 128;
+constexpr int kMostSteps = 256;
+constexpr size_t kMostChoices = 256;
 
 struct TypeVariable {
   std::string name;

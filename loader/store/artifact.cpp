@@ -21,7 +21,13 @@ std::string_view take_line(std::string_view& bytes) {
 
 }  // namespace
 
-Inputs Artifact::inputs() const { return parse_json(inputs_text, OPL_SYSTEM_ERROR).get<Inputs>(); }
+Inputs Artifact::inputs() const {
+  try {
+    return parse_json(inputs_text, OPL_SYSTEM_ERROR).get<Inputs>();
+  } catch (const Json::exception& error) {
+    fail(OPL_SYSTEM_ERROR, "damaged: ", error.what());
+  }
+}
 
 void Artifact::set_inputs(const Inputs& inputs) { inputs_text = json_text(inputs); }
 

@@ -57,12 +57,16 @@ void append_to_record(const fs::path& path, const RecordLine& line) {
 }
 
 std::vector<RecordLine> read_record(const fs::path& path) {
-  std::istringstream content(read_file(path, kLargestRecord));
+  return parse_record(read_file(path, kLargestRecord), path);
+}
+
+std::vector<RecordLine> parse_record(const std::string& whole, const std::string& file_name) {
+  std::istringstream content(whole);
   std::vector<RecordLine> lines;
   std::set<std::string> seen;
   int number = 0;
   for (std::string raw; std::getline(content, raw);) {
-    const std::string where = cat(path, ':', ++number);
+    const std::string where = cat(file_name, ':', ++number);
     const std::string text(trim(raw.starts_with("\xEF\xBB\xBF") ? raw.substr(3) : raw));
     if (text.empty() || text.starts_with('#') || !seen.insert(text).second) continue;
     lines.push_back(in_context(where, [&] { return parse_line(text); }));

@@ -16,5 +16,6 @@ void append_to_record(const fs::path& path, const RecordLine& line);
 
 // Fails on the first line that is damaged or of a later format. Repeated lines come once.
 std::vector<RecordLine> read_record(const fs::path& path);
+std::vector<RecordLine> parse_record(const std::string& whole, const std::string& file_name);
 
 }  // namespace opl

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -130,16 +131,29 @@ Strings list_folder(const fs::path& folder, std::string_view prefix) {
 }
 
 PrivateFolder::PrivateFolder(const std::vector<fs::path>& parents) {
-  std::string refusals;
+  constexpr int kMostTries = 8;
+  Strings refusals;
   for (const fs::path& parent : parents) {
-    std::string name = fs::absolute(parent) / "oploader-XXXXXX";
-    if (::mkdtemp(name.data())) {
+    for (const std::string& name : list_folder(parent, kPrefix)) {
+      const File folder(parent / name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+      struct stat status {};
+      std::error_code ignored;
+      const bool own = folder && ::fstat(folder.descriptor(), &status) == 0 && status.st_uid == ::geteuid();
+      if (own && ::flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0) fs::remove_all(parent / name, ignored);
+    }
+    // Until it is locked, another process may take it for abandoned.
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      std::string name = cat(fs::absolute(parent) / kPrefix, "XXXXXX");
+      if (!::mkdtemp(name.data())) break;
+      lock_ = File(name, O_RDONLY | O_DIRECTORY);
+      const bool taken = !lock_ || (::flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK);
+      if (taken || !is_folder(name)) continue;
       path_ = name;
       return;
     }
-    refusals += cat("\n  ", parent, ": ", system_message(errno));
+    refusals.push_back(cat(parent, ": ", system_message(errno)));
   }
-  fail(OPL_SYSTEM_ERROR, "cannot make a temporary folder; point TMPDIR at a writable one", refusals);
+  fail(OPL_SYSTEM_ERROR, "cannot make a temporary folder (", join(refusals, "; "), ")");
 }
 
 PrivateFolder::~PrivateFolder() {

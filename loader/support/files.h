@@ -58,9 +58,12 @@ bool is_folder(const fs::path& path);
 // Sorted names that start with `prefix`; none if the folder cannot be read.
 Strings list_folder(const fs::path& folder, std::string_view prefix = "");
 
-// A folder that only this user can enter, removed with its contents.
+// A folder that only this user can enter, removed with its contents. One whose process was killed is removed when
+// the next is made beside it.
 class PrivateFolder {
  public:
+  static constexpr std::string_view kPrefix = ".oploader-scratch-";
+
   // Made in the first of `parents` that allows it.
   explicit PrivateFolder(const std::vector<fs::path>& parents);
   PrivateFolder(const PrivateFolder&) = delete;
@@ -69,6 +72,7 @@ class PrivateFolder {
 
  private:
   fs::path path_;
+  File lock_;  // shows that it is in use
 };
 
 // The usual places for temporary files, best first.

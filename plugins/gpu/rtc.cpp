@@ -77,7 +77,8 @@ class Program {
   void* handle_ = nullptr;  // never destroyed: the worker is about to end
 };
 
-// The template arguments of type unsigned in opl_probe's mangled name, where each is Lj<digits>E.
+}  // namespace
+
 std::vector<uint32_t> probe_numbers(std::string_view code) {
   const size_t start = code.find("_Z9opl_probe");
   if (start == std::string_view::npos) fail(OPL_COMPILE_ERROR, "the compiler's output has no signature");
@@ -92,8 +93,6 @@ std::vector<uint32_t> probe_numbers(std::string_view code) {
   }
   return numbers;
 }
-
-}  // namespace
 
 void refuse_target_flags(const Build& build, const Strings& prefixes) {
   for (const std::string& flag : build.flags) {

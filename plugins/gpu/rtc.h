@@ -21,6 +21,9 @@ struct RuntimeCompiler {
 // Sets the code, the signature, the version's numbers and, as the metadata, the entry's symbol.
 Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build);
 
+// The template arguments of type unsigned in opl_probe's mangled name, where each is Lj<digits>E.
+std::vector<uint32_t> probe_numbers(std::string_view code);
+
 // Changes with the standard headers that oploader supplies.
 std::string standard_headers_identity();
 

@@ -43,5 +43,3 @@ def backend(request, dtype):
     torch.manual_seed(0)
     name = request.param
     return Backend(name, shim.load(int(name[4:])) if name.startswith("shim") else oploader.load("llm"), dtype)
-
-

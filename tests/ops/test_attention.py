@@ -13,7 +13,9 @@ def make_caches(backend, layout, blocks, block, kv_heads, head):
         return backend.random(blocks, 2, block, kv_heads, head, scale=1).unbind(1)
     if layout == "heads first":
         return [backend.random(blocks, kv_heads, block, head, scale=1).transpose(1, 2) for _ in range(2)]
-    return backend.random(blocks, block, kv_heads, head, scale=1), backend.random(blocks, block, kv_heads, head + 1, scale=1)[..., 1:]
+    return backend.random(blocks, block, kv_heads, head, scale=1), backend.random(
+        blocks, block, kv_heads, head + 1, scale=1
+    )[..., 1:]
 
 
 LAYOUTS = ["one tensor", "heads first", "unlike"]
@@ -58,8 +60,13 @@ def attention(query, keys, values, tables, lengths, scale):
     out = torch.zeros_like(query, dtype=torch.float64)
     for seq, length in enumerate(lengths.tolist()):
         used = tables[seq, : -(-length // keys.shape[1])].long()
-        k, v = (c[used].flatten(0, 1)[:length].double().repeat_interleave(query.shape[1] // c.shape[2], 1) for c in (keys, values))
-        out[seq] = torch.einsum("ht,thd->hd", (torch.einsum("hd,thd->ht", query[seq].double(), k) * scale).softmax(-1), v)
+        k, v = (
+            c[used].flatten(0, 1)[:length].double().repeat_interleave(query.shape[1] // c.shape[2], 1)
+            for c in (keys, values)
+        )
+        out[seq] = torch.einsum(
+            "ht,thd->hd", (torch.einsum("hd,thd->ht", query[seq].double(), k) * scale).softmax(-1), v
+        )
     return out
 
 
@@ -69,7 +76,13 @@ def make_call(backend, heads, kv_heads, head, block, lengths, layout="one tensor
     for seq, count in enumerate(needed):
         tables[seq, count:] = -(2**30)
     query = backend.random(len(lengths), heads + 2, head, scale=1)[:, :heads]
-    return query, *make_caches(backend, layout, blocks, block, kv_heads, head), tables, backend.tensor(lengths, I32), head**-0.5
+    return (
+        query,
+        *make_caches(backend, layout, blocks, block, kv_heads, head),
+        tables,
+        backend.tensor(lengths, I32),
+        head**-0.5,
+    )
 
 
 @pytest.mark.parametrize(
@@ -105,12 +118,17 @@ def test_a_sequence_does_not_depend_on_its_batch(backend):
     together = backend.ops.paged_attention(query, keys, values, tables, lengths, scale)
     for seq, length in enumerate(lengths.tolist()):
         own = slice(seq, seq + 1)
-        assert torch.equal(backend.ops.paged_attention(query[own], keys, values, tables[own, : -(-length // 16)], lengths[own], scale), together[own])
+        assert torch.equal(
+            backend.ops.paged_attention(query[own], keys, values, tables[own, : -(-length // 16)], lengths[own], scale),
+            together[own],
+        )
     assert backend.ops.paged_attention(query[:0], keys, values, tables[:0], lengths[:0], scale).shape == (0, 8, 128)
 
 
 @pytest.mark.parametrize("head", [7, 64])
-@pytest.mark.parametrize(("name", "value"), [("block_tables", 9), ("block_tables", -1), ("seq_lens", -1), ("seq_lens", 10**6)])
+@pytest.mark.parametrize(
+    ("name", "value"), [("block_tables", 9), ("block_tables", -1), ("seq_lens", -1), ("seq_lens", 10**6)]
+)
 def test_a_table_entry_or_length_out_of_range(backend, head, name, value):
     call = make_call(backend, 2, 1, head, 16, [20, 600])
     expected, out = attention(*call), backend.random(2, 2, head)
@@ -142,7 +160,9 @@ def test_merge_attn_states(backend, head):
     a_lse, b_lse = (torch.randn(3, 4, device=backend.device).T * 3 for _ in range(2))
     a_lse[0], b_lse[1], a_lse[2, 0], b_lse[2, 0], a_lse[3] = -torch.inf, -torch.inf, -torch.inf, -torch.inf, 1e4
     expected_lse = torch.logaddexp(a_lse.double(), b_lse.double())
-    expected = sum(x.double() * (own - expected_lse).exp().nan_to_num()[..., None] for x, own in ((a, a_lse), (b, b_lse)))
+    expected = sum(
+        x.double() * (own - expected_lse).exp().nan_to_num()[..., None] for x, own in ((a, a_lse), (b, b_lse))
+    )
     a[0], b[1] = torch.nan, torch.inf
     out, lse = backend.ops.merge_attn_states(a, a_lse, b, b_lse, out=a)
     backend.check(out, expected)

@@ -34,7 +34,12 @@ assert {kernel["op"] for kernel in oploader.stats()["loaded"]} == set(ops)
 
 def test_a_warmed_set_runs_frozen_and_alike_on_any_number_of_threads(sandbox):
     assert sandbox.report("warm", "llm", "--bundle", "out")["uncovered"] == []
-    digests = [json.loads(sandbox.python(EVERY_OP, OPLOADER_BUNDLE_PATH="out", OPLOADER_JIT="off", OPLOADER_NUM_THREADS=n).stdout) for n in (1, 2, 7)]
+    digests = [
+        json.loads(
+            sandbox.python(EVERY_OP, OPLOADER_BUNDLE_PATH="out", OPLOADER_JIT="off", OPLOADER_NUM_THREADS=n).stdout
+        )
+        for n in (1, 2, 7)
+    ]
     assert digests[0] == digests[1] == digests[2]
 
 
@@ -44,9 +49,22 @@ def test_other_levels_and_compilers_agree_with_the_references(sandbox, target, c
     if target and oploader.devices()[0]["target"] not in ("cpu:x86-64-v3", "cpu:x86-64-v4"):
         pytest.skip("needs a CPU that runs x86-64-v3")
     sandbox.cli("warm", "llm", "--bundle", "out", *(["--target", target] if target else []), OPLOADER_CXX=compiler)
-    tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests/ops", "-k", "cpu- and not other_levels"]
+    tests = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        ROOT / "tests/ops",
+        "-k",
+        "cpu- and not other_levels",
+    ]
     sandbox.run(tests, OPLOADER_TEST_BUNDLE=sandbox / "out")
 
 
 def test_the_reference_page_is_up_to_date():
-    assert subprocess.check_output([sys.executable, ROOT / "scripts/op-reference"], text=True) == (ROOT / "docs/ops.md").read_text()
+    assert (
+        subprocess.check_output([sys.executable, ROOT / "scripts/op-reference"], text=True)
+        == (ROOT / "docs/ops.md").read_text()
+    )

@@ -134,7 +134,13 @@ def test_empty_batches(backend):
 def test_a_row_does_not_depend_on_its_batch(backend, n):
     rows = 9 if backend.name.startswith("shim") else 700
     x, weight = backend.random(rows, 2 * n + 1)[:, 1:], backend.random(2 * n)
-    for op, arguments in ((backend.ops.rms_norm, (weight,)), (backend.ops.silu_and_mul, ()), (backend.ops.gelu_and_mul, ()), (lambda x: backend.ops.quantize_per_token(x)[0], ()), (lambda x: backend.ops.moe_sum(x.view(-1, 2, n)).squeeze(0), ())):
+    for op, arguments in (
+        (backend.ops.rms_norm, (weight,)),
+        (backend.ops.silu_and_mul, ()),
+        (backend.ops.gelu_and_mul, ()),
+        (lambda x: backend.ops.quantize_per_token(x)[0], ()),
+        (lambda x: backend.ops.moe_sum(x.view(-1, 2, n)).squeeze(0), ()),
+    ):
         together = op(x, *arguments)
         for row in (0, rows // 2, rows - 1):
             assert torch.equal(op(x[row].clone(), *arguments), together[row])
@@ -191,7 +197,9 @@ def test_quantize(backend, quantized):
     for x in (ties, ties * (torch.finfo(backend.dtype).max / 512), torch.randn(40000)):
         x = x.to(backend.device, backend.dtype)
         check_quantized(x, len(x), quantized, *backend.ops.quantize_per_token(x, quantized))
-    _, scale = backend.ops.quantize_per_token(backend.tensor([[1, torch.nan], [-torch.inf, 1]], backend.dtype), quantized)
+    _, scale = backend.ops.quantize_per_token(
+        backend.tensor([[1, torch.nan], [-torch.inf, 1]], backend.dtype), quantized
+    )
     assert str(scale.tolist()) == "[nan, inf]"
 
 

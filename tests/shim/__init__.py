@@ -15,7 +15,10 @@ def three(value):
 
 
 def on_cpu(impl, warp):
-    steps = [{key: impl[key] for key in ("entry", "grid", "block", "params") if key in impl} | step for step in impl.get("steps", [{}])]
+    steps = [
+        {key: impl[key] for key in ("entry", "grid", "block", "params") if key in impl} | step
+        for step in impl.get("steps", [{}])
+    ]
     for step in steps:
         step["entry"] = f"shim::Launch<{step['entry']}>::run"
         step["params"] = three(step.pop("grid")) + three(step.pop("block")) + step["params"]

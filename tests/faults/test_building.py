@@ -3,11 +3,10 @@
 import os
 import shutil
 import signal
-import time
 
 import numpy as np
 import pytest
-from helpers import CALL_SCALE_ADD, artifacts, finish, lacking, make_op, manifest, one_impl
+from helpers import CALL_SCALE_ADD, artifacts, finish, lacking, make_op, manifest, one_impl, wait_until, wrapper
 
 import oploader
 
@@ -25,10 +24,6 @@ def write_op(sandbox, source, top=None, **impl):
 
 def value(sandbox, **variables):
     return int(sandbox.python(VALUE, **variables).stdout)
-
-
-def wrapper(sandbox, script):
-    return sandbox.write("bin/wrapper", f"#!/bin/sh\n{script}\n", 0o755)
 
 
 def test_compile_then_cache_then_bundle(sandbox):
@@ -277,13 +272,6 @@ def is_running(pid):
             return status.read().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def hanging_compiler(sandbox):

@@ -5,8 +5,7 @@ import random
 import signal
 
 import pytest
-from helpers import CALL_SCALE_ADD, artifacts, finish, manifest, one_impl
-from test_building import wait_until, wrapper
+from helpers import CALL_SCALE_ADD, artifacts, finish, manifest, one_impl, wait_until, wrapper
 
 
 @pytest.fixture
