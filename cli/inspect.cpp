@@ -6,16 +6,19 @@
 namespace opl::cli {
 namespace {
 
-constexpr size_t kMostProblems = 5;
+constexpr size_t kMostProblemLines = 8;
 constexpr size_t kMostOpRows = 24;
 
 void print_problems(const Json& problems) {
   if (problems.empty()) return print("No problems found.");
   print(count_text(problems.size(), "problem"), ':');
-  for (size_t i = 0; i < problems.size() && i < kMostProblems; ++i)
-    print("  ! ", indented(text(problems[i]), "  ").substr(2));
-  if (problems.size() > kMostProblems)
-    print("  ... and ", problems.size() - kMostProblems, " more (--json has them all)");
+  size_t shown = 0;
+  for (size_t lines = 0; shown < problems.size() && lines < kMostProblemLines; ++shown) {
+    const std::string problem = text(problems[shown]);
+    print("  ! ", indented(problem, "  ").substr(2));
+    lines += split(problem, '\n').size();
+  }
+  if (shown < problems.size()) print("  ... and ", problems.size() - shown, " more (--json has them all)");
 }
 
 void add_plugin_rows(const Json& plugin, std::vector<Strings>& rows) {

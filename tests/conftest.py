@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -10,6 +11,7 @@ from helpers import ROOT, Sandbox
 @pytest.fixture(scope="session", autouse=True)
 def own_settings(tmp_path_factory):
     """Keeps the tests from the user's cache and settings, and shows them the compilers that scripts/setup fetched."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it, as would children.
     for name in [name for name in os.environ if name.startswith("OPLOADER_") and not name.startswith("OPLOADER_TEST_")]:
         del os.environ[name]
     os.environ["OPLOADER_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))

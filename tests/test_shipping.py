@@ -285,7 +285,7 @@ def test_inspect_fits_on_a_screen_and_leads_with_what_is_wrong(sandbox):
     assert lines[0].endswith("problems:")
     assert "JIT     off (OPLOADER_JIT=off)" in "\n".join(lines[:6])
     assert len(lines) <= 45
-    assert lines[-1].split() == ["silu_and_mul", "unavailable", "unavailable"]
+    assert lines[-1].split() == ["topk_softmax", "unavailable", "unavailable"]
 
 
 def test_the_shape_of_inspects_json(sandbox):
