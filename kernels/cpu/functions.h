@@ -28,9 +28,7 @@ INLINE Floats power_of_two(Floats x) {
 INLINE Floats divide(Floats a, Floats b) { return a / b; }
 
 // So that NaN loses every comparison, and -0 is 0.
-INLINE Floats orderly(Floats x) {
-  return x == x ? x + 0.0F : -kInfinity + Floats{};
-}  // NOLINT(misc-redundant-expression)
+INLINE Floats orderly(Floats x) { return x == x ? x + 0.0F : -kInfinity + Floats{}; }
 
 // Lanes past `count` are `filler`.
 template <class Lanes, class Count, class Filler>

@@ -17,14 +17,13 @@ INLINE Bytes low_bytes(Words words) {
 template <class Q>
 INLINE Bytes quantized(Floats x) {
   if constexpr (kIsInteger<Q>) {
-    return low_bytes(x == x ? Words(clamp(x, -127, 127) + 0x1.8p23F) : Words{});  // NOLINT(misc-redundant-expression)
+    return low_bytes(x == x ? Words(clamp(x, -127, 127) + 0x1.8p23F) : Words{});
   } else {
     constexpr unsigned kLeastNormal = 121 << 23;
     const Words size = Words(clamp(Floats(Words(x) & 0x7FFFFFFF), 0, 448));
     const Words exponent = larger(size & 0x7F800000, kLeastNormal + Words{});
     const Words steps = Words(Floats(size) + Floats(exponent + (20 << 23)));
-    const Words magnitude =
-        x == x ? ((exponent - kLeastNormal) >> 20) + steps : 0x7F + Words{};  // NOLINT(misc-redundant-expression)
+    const Words magnitude = x == x ? ((exponent - kLeastNormal) >> 20) + steps : 0x7F + Words{};
     return low_bytes(magnitude | (Words(x) >> 24 & 0x80));
   }
 }

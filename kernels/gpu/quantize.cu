@@ -20,8 +20,7 @@ __global__ void __launch_bounds__(1024) quantize(Q* q, float* scales, const T* x
     piece.store(q + own * group, make_pack<Q, kPackSize<T>>([&](int k) {
                   const float value = pack[k] / scale;
                   if constexpr (kIsInteger<Q>) {
-                    return value == value ? __float2int_rn(fminf(fmaxf(value, -127), 127))
-                                          : 0;  // NOLINT(misc-redundant-expression)
+                    return value == value ? __float2int_rn(fminf(fmaxf(value, -127), 127)) : 0;
                   } else {
                     return value;
                   }

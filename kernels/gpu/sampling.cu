@@ -52,6 +52,7 @@ class Logits {
 
   __device__ Mass weight_of(unsigned key) const {
     const float below = __uint_as_float(bits_of_key(key)) - __uint_as_float(bits_of_key(top_key_));
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative
     return unsigned((key == top_key_ ? 1 : power_of_two(orderly(below * sharpness_))) * kWeightOfLikeliest + 0.5F);
   }
 

@@ -8,9 +8,7 @@ constexpr int kWarp = OPL_WARP_SIZE;
 __device__ inline float power_of_two(float x) { return exp2f(x); }
 __device__ inline float divide(float a, float b) { return __fdividef(a, b); }
 // So that NaN loses every comparison, and -0 is 0.
-__device__ inline float orderly(float x) {
-  return x == x ? x + 0.0F : -kInfinity;
-}  // NOLINT(misc-redundant-expression)
+__device__ inline float orderly(float x) { return x == x ? x + 0.0F : -kInfinity; }
 
 // Takes a flat thread index apart, innermost first.
 struct ThreadIndex {
