@@ -30,6 +30,7 @@ struct Options {
   std::string commit;
 
   Strings ops;
+  std::string plugin;
   Strings inputs;
   std::string source;
   std::string sha256;

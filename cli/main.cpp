@@ -73,8 +73,10 @@ class CommandLine {
     command->add_option("--commit", options_.commit, "The sources' commit, to note in bundle.json");
 
     command = add(app_, "verify", "Run every impl on every device, and compare with the CPU impl", verify);
-    add_op_set(command)->required();
-    command->add_option("--op", options_.ops, "Only this op; may be repeated")->allow_extra_args(false);
+    CLI::Option* op_set = add_op_set(command);
+    command->add_option("--op", options_.ops, "Only this op; may be repeated")->allow_extra_args(false)->needs(op_set);
+    command->add_option("--plugin", options_.plugin, "Check this plugin instead, and print a report for its maintainers")
+        ->excludes(op_set);
   }
 
   void add_bundle_commands() {

@@ -22,6 +22,10 @@ void print_table(const std::vector<Strings>& rows, std::string_view indent) {
 void print_progress(size_t done, size_t total, std::string_view what) {
   constexpr size_t kBarWidth = 24;
   winsize window{};
+  if (total == 0) {
+    std::fprintf(stderr, isatty(STDERR_FILENO) != 0 ? "\r%s\x1b[K\r" : "checking: %s\n", std::string(what).c_str());
+    return;
+  }
   std::string line = cat('[', done, '/', total, "] ", what);
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) {
     if (!what.starts_with("present")) std::fprintf(stderr, "%s\n", line.c_str());

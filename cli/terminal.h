@@ -14,7 +14,8 @@ void print(const Parts&... parts) {
 // Aligns the columns.
 void print_table(const std::vector<Strings>& rows, std::string_view indent = "");
 
-// On stderr: a bar on a terminal, and elsewhere a line for each piece that took work.
+// On stderr: a bar on a terminal, and elsewhere a line for each piece that took work. With a total of 0, the
+// piece that is about to start.
 void print_progress(size_t done, size_t total, std::string_view what);
 
 // A report's string or number as it is, a list with commas, null as nothing.

@@ -21,6 +21,10 @@ target_include_directories(oploader PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOU
 target_link_options(oploader PRIVATE LINKER:-z,nodelete)
 oploader_export_only(oploader "opl_*")
 oploader_ship(oploader lib EXPORT oploader)
+# All that a plugin needs: the headers, and no library.
+add_library(plugin INTERFACE)
+target_include_directories(plugin INTERFACE $<INSTALL_INTERFACE:include>)
+install(TARGETS plugin EXPORT oploader)
 install(DIRECTORY include/ DESTINATION include)
 
 add_executable(oploader-worker build/worker_main.cpp)

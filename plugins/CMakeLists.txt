@@ -28,3 +28,6 @@ oploader_embed(opl_plugin_gpu standard_headers.inc ${CMAKE_CURRENT_SOURCE_DIR}/g
 oploader_plugin(cpu opl_plugin_common)
 oploader_plugin(cuda opl_plugin_gpu)
 oploader_plugin(rocm opl_plugin_gpu)
+oploader_plugin(ascend opl_plugin_common)
+oploader_plugin(xpu opl_plugin_common)
+oploader_ship_data(probes)

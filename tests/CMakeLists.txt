@@ -13,21 +13,7 @@ target_compile_definitions(oploader_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURC
 add_dependencies(oploader_tests oploader_cpu)
 gtest_discover_tests(oploader_tests DISCOVERY_MODE PRE_TEST)
 
-# A library that stands in for `file`, in a folder of its own under doubles/. More arguments are definitions.
-function(oploader_double name source file)
-  add_library(double_${name} MODULE doubles/${source})
-  target_compile_options(double_${name} PRIVATE -Wall -Wextra)
-  target_compile_definitions(double_${name} PRIVATE ${ARGN})
-  target_include_directories(double_${name} PRIVATE ${PROJECT_SOURCE_DIR}/loader/include)
-  set_target_properties(double_${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
-                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/doubles/${name})
-endfunction()
-
-oploader_double(cuda cuda_driver.cpp libcuda.so.1)
-oploader_double(nvml nvml.cpp libnvidia-ml.so.1)
-oploader_double(hip hip_runtime.cpp libamdhip64.so.6)
-oploader_double(hip5 hip_runtime.cpp libamdhip64.so.5 BEFORE_ROCM_6)
-oploader_double(toy toy_plugin.c liboploader_toy.so)
+add_subdirectory(doubles)
 
 foreach(tool caller peer_check)
   add_executable(${tool} tools/${tool}.cpp)

@@ -1,5 +1,6 @@
 #include "api/boundary.h"
 #include "support/settings.h"
+#include "verify/conformance.h"
 #include "verify/verify.h"
 
 using namespace opl;
@@ -13,6 +14,7 @@ constexpr std::pair<std::string_view, Json (*)(const Task&)> kTasks[] = {
     {"warm", warm_task},
     {"preload", preload_task},
     {"verify", verify_task},
+    {"verify plugin", verify_plugin_task},
     {"digest", digest_task},
     {"bundle verify", bundle_verify_task},
     {"bundle merge", bundle_merge_task},

@@ -94,6 +94,13 @@ void pack_params(const Step& step, const Kernel& kernel, Binding& binding, Plan:
         cell = integer_cell(request.split, type, param, kernel);
         request.end = i;
         break;
+      case Form::Text:
+        cell = reinterpret_cast<uintptr_t>(
+            param.words[param.expression ? binding.values().evaluate(param.expression) : 0].c_str());
+        break;
+      case Form::DType:
+        cell = std::bit_cast<uint32_t>(DType{binding.values().evaluate(param.expression)}.dlpack());
+        break;
       case Form::Null:
         break;
     }

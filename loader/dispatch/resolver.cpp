@@ -113,8 +113,19 @@ void Resolver::use_given_code(const Request& request, Resolution& result) const 
   artifact.metadata = step.entry;
   artifact.target = request.target.text();
   if (step.binaries.empty()) {
-    if (const std::string why = offer(request, artifact, Origin::Library, "", result); !why.empty())
-      note(result, "library", why);
+    try {
+      // A machine that only builds need not have the library.
+      const std::string path =
+          purpose_ == Purpose::Ahead
+              ? ""
+              : request.target.plugin->find({sizeof(OplCode), -1, step.kind.c_str(), request.target.name.c_str(), "", 0,
+                                             step.entry.c_str(), nullptr, 0, nullptr, set_.manifest().folder().c_str()});
+      const std::string why = offer(request, artifact, Origin::Library, path, result);
+      note(result, "library", why.empty() ? path : why);
+    } catch (const Error& error) {
+      if (error.status() != OPL_NOT_AVAILABLE) throw;
+      note(result, "library", error.what());
+    }
     return;
   }
   std::multimap<int, std::pair<std::string, fs::path>, std::greater<>> ranked;
@@ -240,9 +251,13 @@ void Resolver::build(const Request& request, const Toolchain& toolchain, Resolut
 Error not_available(const OpSet& set, const Recipe& recipe, const Target& target, const Resolution& resolution) {
   const Strings command{"oploader",    "warm",     set.manifest().origin(),     "--target",
                         target.text(), "--bundle", set.bundle_folders().front()};
+  const std::string sdk = target.plugin->sdk().empty() ? "a compiler" : target.plugin->sdk();
+  std::string remedy;
+  if (recipe.snapshot) remedy = cat("\nTo add it, on a machine with ", sdk, ": ", shell_text(command));
+  if (!recipe.variant.step->binaries.empty())
+    remedy = cat("\nTo add it, build it for ", target.name, " with ", sdk, ", and list the file under `binaries`");
   return {OPL_NOT_AVAILABLE,
-          cat(recipe.variant.label(), " is not available for ", target.text(), resolution.trace_text(),
-              recipe.snapshot ? "\nTo add it, on a machine with a compiler: " + shell_text(command) : "")};
+          cat(recipe.variant.label(), " is not available for ", target.text(), resolution.trace_text(), remedy)};
 }
 
 }  // namespace opl

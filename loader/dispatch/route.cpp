@@ -26,9 +26,16 @@ void check_keys(const Step& step, uint32_t flags, const Plugin& plugin) {
     fail(OPL_MANIFEST_ERROR, kind, " takes no grid, block or shared");
   }
   if ((flags & OPL_KIND_SPLIT) == 0 && step.split) fail(OPL_MANIFEST_ERROR, kind, " takes no split");
-  const auto for_host = [](const Param& param) { return param.form == Param::Form::Allocator; };
-  if ((flags & OPL_KIND_GRID) != 0 && std::any_of(step.params.begin(), step.params.end(), for_host)) {
-    fail(OPL_MANIFEST_ERROR, "params: device code cannot call 'allocator'; declare scratch");
+  for (const Param& param : step.params) {
+    using Form = Param::Form;
+    if ((flags & OPL_KIND_GRID) != 0 && param.form == Form::Allocator)
+      fail(OPL_MANIFEST_ERROR, "params: device code cannot call 'allocator'; declare scratch");
+    if ((flags & OPL_KIND_LIBRARY_OP) == 0 && (param.wrapping != 0 || param.form == Form::Text || param.form == Form::DType))
+      fail(OPL_MANIFEST_ERROR, "params: ", kind, " takes no lists or objects; those are for a vendor library's ops");
+    if ((flags & OPL_KIND_STATED) != 0 && param.form == Form::Real && param.wrapping == 0 && !param.stated) {
+      fail(OPL_MANIFEST_ERROR, "params: ", kind, " cannot tell whether ", step.entry, " takes '", param.text,
+           "' as a double or a float; write '", param.text, ": f64' or '", param.text, ": f32'");
+    }
   }
 }
 

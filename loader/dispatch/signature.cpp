@@ -55,6 +55,8 @@ std::string mismatch(const Variant& variant, const Param& param, OplParamType ty
     case Form::Begin:
     case Form::End:
       return integer ? "" : "that needs an integer";
+    case Form::DType:
+      return "";
     case Form::Allocator:
       return type.code == OPL_TYPE_FUNCTION ? "" : "that needs void* (*)(size_t)";
     default:
@@ -74,7 +76,10 @@ OplParamType stated_type(const Variant& variant, const Param& param) {
   }
   if (param.form == Form::Allocator) return {OPL_TYPE_FUNCTION, OPL_TYPE_POINTER, 0};
   if (param.form == Form::Null || param.form == Form::Stream) return {OPL_TYPE_VOID, OPL_TYPE_POINTER, 0};
+  if (param.form == Form::Text) return {OPL_TYPE_TEXT, OPL_TYPE_POINTER | OPL_TYPE_CONST, 1};
+  if (param.form == Form::DType) return {OPL_TYPE_DTYPE, 0, sizeof(OplDType)};
   if (param.stated) return param_type(*param.stated);
+  if (param.form == Form::Integer && param.wrapping != 0) return param_type(kI64);
   if (param.form == Form::Real) return param_type(op.arguments[param.argument].dtype);
   if (const int slot = param.expression.bare_slot(); slot >= 0 && op.slots[slot].kind == Slot::Kind::Scalar) {
     return param_type(op.arguments[op.slots[slot].argument].dtype);
@@ -105,7 +110,7 @@ void check_signature(const Variant& variant, const Signature& signature) {
 
 Signature stated_signature(const Variant& variant) {
   Signature signature;
-  for (const Param& param : variant.step->params) signature.push_back(stated_type(variant, param));
+  for (const Param& param : variant.step->params) signature.emplace_back(stated_type(variant, param)).flags |= param.wrapping;
   return signature;
 }
 

@@ -60,12 +60,14 @@ struct Argument {
 };
 
 struct Param {
-  enum class Form : uint8_t { Tensor, Real, Integer, Null, Stream, Allocator, Begin, End };
+  enum class Form : uint8_t { Tensor, Real, Integer, Null, Stream, Allocator, Begin, End, Text, DType };
 
   std::string text;
   Form form = Form::Integer;
   int argument = -1;      // of a Tensor or a Real
-  Expression expression;  // of an Integer
+  Expression expression;  // of an Integer or a DType; for a Text, which of `words`
+  Strings words;
+  uint8_t wrapping = 0;  // OPL_TYPE_BOXED and the flags of lists
   bool cast = false;
   std::optional<DType> stated;  // "n: i32"
 };

@@ -4,6 +4,7 @@
 #include "manifest/expression_parser.h"
 #include "support/error.h"
 #include "support/json.h"
+#include "oploader/plugin.h"
 
 namespace opl {
 namespace {
@@ -28,7 +29,37 @@ std::optional<Form> named_form(const std::string& name, const Step& step, const 
   return std::nullopt;
 }
 
+Param parse_param(const Json& value, const Step& step, Scope& scope);
+
+// {"boxed": number}, {"dtype": type}, {"text": "literal"} or {"word": choice}.
+Param parse_library_param(const Json& value, const Step& step, Scope& scope) {
+  const JsonObject object(value, {"boxed", "dtype", "text", "word"}, OPL_MANIFEST_ERROR);
+  if (value.size() != 1) fail(OPL_MANIFEST_ERROR, json_text(value), " must have one key: boxed, dtype, text or word");
+  Param param;
+  if (const Json* number = object.find("boxed")) {
+    param = parse_param(expression_text(*number), step, scope);
+    param.wrapping = OPL_TYPE_BOXED;
+    if (param.form != Form::Real && param.form != Form::Integer) fail(OPL_MANIFEST_ERROR, "only a number can be boxed");
+  } else if (object.find("dtype")) {
+    param.form = Form::DType;
+    param.expression = parse_expression(object.text("dtype"), scope);
+  } else if (object.find("text")) {
+    param.form = Form::Text;
+    param.words = {object.text("text")};
+  } else {
+    const int choice = scope.find_argument(object.text("word"));
+    if (choice < 0 || scope.op().arguments[choice].form != Argument::Form::Choice)
+      fail(OPL_MANIFEST_ERROR, "word: '", object.text("word"), "' is not a choice argument");
+    param.form = Form::Text;
+    param.words = scope.op().arguments[choice].choices;
+    param.expression = parse_expression(object.text("word"), scope);
+  }
+  param.text = json_text(value);
+  return param;
+}
+
 Param parse_param(const Json& value, const Step& step, Scope& scope) {
+  if (value.is_object()) return parse_library_param(value, step, scope);
   Param param;
   param.text = value.is_null() ? "null" : expression_text(value);
   Tokens tokens(param.text);
@@ -51,6 +82,19 @@ Param parse_param(const Json& value, const Step& step, Scope& scope) {
   if (tokens.accept(":")) param.stated = parse_dtype(tokens.name());
   tokens.expect_end();
   return param;
+}
+
+void parse_list(const Json& items, Step& step, Scope& scope) {
+  if (items.empty()) fail(OPL_MANIFEST_ERROR, "a list cannot be empty; pass null");
+  const size_t first = step.params.size();
+  for (const Json& item : items) {
+    Param& param = step.params.emplace_back(parse_param(expression_text(item), step, scope));
+    const bool allowed = param.form == Form::Tensor || param.form == Form::Integer || param.form == Form::Real;
+    if (!allowed || param.form != step.params[first].form || param.stated != step.params[first].stated)
+      fail(OPL_MANIFEST_ERROR, "the list ", json_text(items), " must hold only tensors, or numbers of one type");
+    param.wrapping = OPL_TYPE_LIST_ITEM;
+  }
+  step.params.back().wrapping |= OPL_TYPE_LIST_END;
 }
 
 void check_split(const Step& step) {
@@ -90,8 +134,10 @@ void find_taken_strides(Step& step, const Op& op) {
 
 void parse_params(const Json& list, Step& step, Scope& scope) {
   if (!list.is_array()) fail(OPL_MANIFEST_ERROR, "expected a list, not ", list.type_name());
-  if (list.size() > kMostParams) fail(OPL_MANIFEST_ERROR, "more than the limit of ", kMostParams);
-  for (const Json& value : list) step.params.push_back(parse_param(value, step, scope));
+  for (const Json& value : list) {
+    value.is_array() ? parse_list(value, step, scope) : step.params.push_back(parse_param(value, step, scope));
+    if (step.params.size() > kMostParams) fail(OPL_MANIFEST_ERROR, "more than the limit of ", kMostParams);
+  }
   if (step.split) check_split(step);
   find_taken_strides(step, scope.op());
 }

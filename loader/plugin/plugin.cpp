@@ -1,5 +1,8 @@
 #include "plugin/plugin.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "support/hash.h"
 #include "support/library.h"
 #include "support/log.h"
@@ -32,14 +35,16 @@ std::string Target::text() const { return cat(plugin->name(), ':', name); }
 Plugin::Plugin(const fs::path& path) : path_(path) {
   decltype(&oploader_plugin) entry = nullptr;
   Library(path).get("oploader_plugin", entry);
-  table_ = entry();
-  if (!table_) fail(OPL_NOT_AVAILABLE, path, " returned no table");
-  if (table_->abi_version != OPL_PLUGIN_ABI_VERSION) {
-    fail(OPL_NOT_AVAILABLE, path, " has plugin ABI version ", table_->abi_version, ", but this oploader has version ",
+  const OplPlugin* given = entry();
+  if (!given) fail(OPL_NOT_AVAILABLE, path, " returned no table");
+  // What an older plugin lacks stays null.
+  std::memcpy(&table_, given, std::clamp(given->size, offsetof(OplPlugin, name), sizeof table_));
+  if (table_.abi_version != OPL_PLUGIN_ABI_VERSION) {
+    fail(OPL_NOT_AVAILABLE, path, " has plugin ABI version ", table_.abi_version, ", but this oploader has version ",
          int{OPL_PLUGIN_ABI_VERSION}, "; install a matching plugin");
   }
-  const OplPlugin& t = *table_;
-  const bool complete = t.size >= sizeof(OplPlugin) && t.name && t.evidence && t.open && t.claim && t.survey &&
+  const OplPlugin& t = table_;
+  const bool complete = t.name && t.evidence && t.open && t.claim && t.survey &&
                         t.devices && t.device && t.target && t.rank && t.toolchain && t.compile && t.load && t.launch &&
                         t.memory && t.sync;
   if (!complete) fail(OPL_NOT_AVAILABLE, path, " leaves entries of the plugin table out");
@@ -51,19 +56,19 @@ Plugin::Plugin(const fs::path& path) : path_(path) {
 
 void Plugin::configure() const {
   Reply reply;
-  if (table_->configure) reply.check(table_->configure(&reply));
+  if (table_.configure) reply.check(table_.configure(&reply));
 }
 
 OplClaim Plugin::claim(int32_t device_type, std::string& reason) const {
   Reply reply;
-  const OplClaim claim = table_->claim(device_type, &reply);
+  const OplClaim claim = table_.claim(device_type, &reply);
   reason = reply.get("reason");
   return claim;
 }
 
 std::vector<Target> Plugin::survey() const {
   Reply reply;
-  reply.check(table_->survey(&reply));
+  reply.check(table_.survey(&reply));
   std::vector<Target> targets;
   for (const std::string& name : reply.all("target")) targets.push_back(target(name));
   return targets;
@@ -73,7 +78,7 @@ std::vector<Device> Plugin::devices() const {
   Reply reply;
   int32_t count = 0;
   int32_t current = 0;
-  reply.check(table_->devices(&count, &current, &reply));
+  reply.check(table_.devices(&count, &current, &reply));
   std::vector<Device> devices;
   devices.reserve(count);
   for (int ordinal = 0; ordinal < count; ++ordinal) devices.push_back(device(ordinal));
@@ -84,48 +89,60 @@ Device Plugin::current_device() const {
   Reply reply;
   int32_t count = 0;
   int32_t current = 0;
-  reply.check(table_->devices(&count, &current, &reply));
+  reply.check(table_.devices(&count, &current, &reply));
   return device(current);
 }
 
 Device Plugin::device(int ordinal) const {
   Reply reply;
   OplFacts facts{};
-  reply.check(table_->device(ordinal, &facts, &reply));
+  reply.check(table_.device(ordinal, &facts, &reply));
   return {{this, reply.get("target"), facts, reply.get("build")}, ordinal, reply.get("name")};
 }
 
 Target Plugin::target(const std::string& name) const {
   Reply reply;
   OplFacts facts{};
-  reply.check(table_->target(lower(name).c_str(), &facts, &reply));
+  reply.check(table_.target(lower(name).c_str(), &facts, &reply));
   return {this, reply.get("target"), facts};
 }
 
 Toolchain Plugin::toolchain(const std::string& kind, const std::string& target) const {
   constexpr size_t kIdLength = 16;
   Reply reply;
-  reply.check(table_->toolchain(kind.c_str(), target.c_str(), &reply));
-  const std::string id = digest_list({reply.get("id"), cat(table_->recipe_version)}).substr(0, kIdLength);
+  reply.check(table_.toolchain(kind.c_str(), target.c_str(), &reply));
+  const std::string id = digest_list({reply.get("id"), cat(table_.recipe_version)}).substr(0, kIdLength);
   return {id, reply.get("path"), reply.get("locator")};
 }
 
 void* Plugin::load(const OplCode& code) const {
   Reply reply;
   void* kernel = nullptr;
-  reply.check(table_->load(&code, &kernel, &reply));
+  reply.check(table_.load(&code, &kernel, &reply));
   return kernel;
+}
+
+std::string Plugin::find(const OplCode& code) const {
+  Reply reply;
+  if (table_.find) reply.check(table_.find(&code, &reply));
+  return reply.get("path");
+}
+
+Reply Plugin::assumptions(int device) const {
+  Reply reply;
+  if (table_.assumptions) reply.check(table_.assumptions(device, &reply));
+  return reply;
 }
 
 void* Plugin::memory(OplMemoryOp op, int device, void* stream, void* to, const void* from, size_t bytes) const {
   Reply reply;
-  reply.check(table_->memory(op, device, stream, &to, from, bytes, &reply));
+  reply.check(table_.memory(op, device, stream, &to, from, bytes, &reply));
   return to;
 }
 
 void Plugin::sync(int device, void* stream) const {
   Reply reply;
-  reply.check(table_->sync(device, stream, &reply));
+  reply.check(table_.sync(device, stream, &reply));
 }
 
 }  // namespace opl

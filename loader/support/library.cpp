@@ -8,10 +8,10 @@
 
 namespace opl {
 
-Library::Library(const std::string& name) : name_(name) {
+Library::Library(const std::string& name, bool lazy) : name_(name) {
   if (name.find('/') != std::string::npos && is_truncated_elf_file(name))
     fail(OPL_NOT_AVAILABLE, name, ": the file is cut short");
-  handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  handle_ = dlopen(name.c_str(), (lazy ? RTLD_LAZY : RTLD_NOW) | RTLD_LOCAL);
   if (!handle_) fail(OPL_NOT_AVAILABLE, dlerror());
 }
 
@@ -37,6 +37,12 @@ std::vector<fs::path> loaded_libraries(std::string_view prefix) {
       },
       &search);
   return search.found;
+}
+
+fs::path loaded_library(const std::string& name) {
+  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  link_map* library = nullptr;
+  return handle && dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 ? library->l_name : "";
 }
 
 fs::path library_of(const void* address) {

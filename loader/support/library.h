@@ -10,7 +10,8 @@ namespace opl {
 class Library {
  public:
   // `name` is a path, or a name for the system to search for.
-  explicit Library(const std::string& name);
+  // With `lazy`, functions that it imports need not exist until they are called.
+  explicit Library(const std::string& name, bool lazy = false);
 
   // Null if it is missing.
   void* find(const char* symbol) const;
@@ -33,6 +34,9 @@ class Library {
 
 // The libraries already in the process whose file name starts with `prefix`, in the order of loading.
 std::vector<fs::path> loaded_libraries(std::string_view prefix);
+
+// The file of the library in the process that dlopen(name) would give; else an empty path.
+fs::path loaded_library(const std::string& name);
 
 // The file that holds a function.
 fs::path library_of(const void* address);

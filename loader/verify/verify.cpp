@@ -65,19 +65,29 @@ std::optional<Example> ask_caller(const LiveOp& op, const Example& example, cons
 
 class Verifier {
  public:
-  explicit Verifier(const Task& task) : task_(task), devices_(Runtime::get().plugins.devices()) {}
+  Verifier(const OplCaller& caller, const Plugin* only)
+      : caller_(caller), devices_(only ? only->devices() : Runtime::get().plugins.devices()) {}
 
-  Json run() {
-    const Strings chosen = task_.options({"ops"}).texts("ops");
-    OpSet& set = task_.required_set();
-    const Strings& names = chosen.empty() ? set.manifest().op_names() : chosen;
-    size_t done = 0;
-    for (const std::string& name : names) {
-      verify_op(set.op(name));
-      task_.report_progress(++done, names.size(), "verified " + name);
+  Json run(const LiveOp& op) {
+    const std::vector<Example> examples =
+        in_context(op.set().manifest().where(op.model().name), [&] { return make_examples(op.model()); });
+    std::vector<Reference> references;
+    Json results = Json::array();
+    for (const Device& device : devices_) {
+      for (const Route& route : op.routes(device.target)) {
+        if (!route.excluded.empty()) continue;
+        while (references.size() < examples.size()) references.push_back(reference_for(op, examples[references.size()]));
+        results.push_back(verify_impl(op, device, route, examples, references));
+      }
     }
-    const auto failed = [](const Json& result) { return result["status"] == "failed"; };
-    return {{"results", results_}, {"ok", std::none_of(results_.begin(), results_.end(), failed)}};
+    if (!results.empty()) return results;
+    return Json::array({{{"op", op.model().name},
+                         {"target", nullptr},
+                         {"ordinal", nullptr},
+                         {"impl", nullptr},
+                         {"cases", 0},
+                         {"status", "skipped"},
+                         {"detail", "no impl is for a device of this machine"}}});
   }
 
  private:
@@ -87,40 +97,16 @@ class Verifier {
   };
 
   Reference reference_for(const LiveOp& op, const Example& example) const {
-    if (std::optional<Example> result = ask_caller(op, example, task_.caller))
+    if (std::optional<Example> result = ask_caller(op, example, caller_))
       return {std::move(result), "the reference"};
-    const auto host = std::find_if(devices_.begin(), devices_.end(),
-                                   [](const Device& device) { return device.target.plugin->has_host_memory(); });
     try {
-      std::optional<Trial> trial =
-          host == devices_.end() ? std::nullopt : run_trial(op, *host, 0, example, kReferenceFiller, task_.caller);
+      const Device host = Runtime::get().plugins.owner(OPL_DEVICE_CPU, backends_of(op.model())).device(0);
+      std::optional<Trial> trial = run_trial(op, host, 0, example, kReferenceFiller, caller_);
       if (trial) return {std::move(trial->after), "the CPU impl"};
     } catch (const Error&) {
       return {};  // The CPU impl's own result tells of it.
     }
     return {};
-  }
-
-  void verify_op(const LiveOp& op) {
-    const std::vector<Example> examples =
-        in_context(op.set().manifest().where(op.model().name), [&] { return make_examples(op.model()); });
-    std::vector<Reference> references;
-    references.reserve(examples.size());
-    for (const Example& example : examples) references.push_back(reference_for(op, example));
-    const size_t results_before = results_.size();
-    for (const Device& device : devices_) {
-      for (const Route& route : op.routes(device.target)) {
-        if (route.excluded.empty()) results_.push_back(verify_impl(op, device, route, examples, references));
-      }
-    }
-    if (results_.size() != results_before) return;
-    results_.push_back({{"op", op.model().name},
-                        {"target", nullptr},
-                        {"ordinal", nullptr},
-                        {"impl", nullptr},
-                        {"cases", 0},
-                        {"status", "skipped"},
-                        {"detail", "no impl is for a device of this machine"}});
   }
 
   Json verify_impl(const LiveOp& op, const Device& device, const Route& route, const std::vector<Example>& examples,
@@ -131,12 +117,12 @@ class Verifier {
                 {"impl", route.number},
                 {"cases", 0},
                 {"status", "skipped"},
-                {"detail", "the op's example does not reach it"}};
+                {"detail", route.impl->optional ? "the op's example does not reach it, or it is optional and has no code" : "the op's example does not reach it"}};
     int cases = 0;
     for (size_t i = 0; i < examples.size(); ++i) {
       std::string fault;
       try {
-        const std::optional<Trial> trial = run_trial(op, device, route.number, examples[i], kTrialFiller, task_.caller);
+        const std::optional<Trial> trial = run_trial(op, device, route.number, examples[i], kTrialFiller, caller_);
         if (!trial) continue;
         fault = trial->fault.empty() && references[i].result
                     ? first_difference(op.model(), trial->after, *references[i].result)
@@ -160,13 +146,27 @@ class Verifier {
     return result;
   }
 
-  const Task& task_;
+  const OplCaller& caller_;
   std::vector<Device> devices_;
-  Json results_ = Json::array();
 };
 
 }  // namespace
 
-Json verify_task(const Task& task) { return Verifier(task).run(); }
+Json verify_op(const LiveOp& op, const OplCaller& caller, const Plugin* only) { return Verifier(caller, only).run(op); }
+
+Json verify_task(const Task& task) {
+  const Strings chosen = task.options({"ops"}).texts("ops");
+  OpSet& set = task.required_set();
+  const Strings& names = chosen.empty() ? set.manifest().op_names() : chosen;
+  Verifier verifier(task.caller, nullptr);
+  Json results = Json::array();
+  size_t done = 0;
+  for (const std::string& name : names) {
+    for (const Json& result : verifier.run(set.op(name))) results.push_back(result);
+    task.report_progress(++done, names.size(), "verified " + name);
+  }
+  const auto failed = [](const Json& result) { return result["status"] == "failed"; };
+  return {{"results", results}, {"ok", std::none_of(results.begin(), results.end(), failed)}};
+}
 
 }  // namespace opl

@@ -58,11 +58,18 @@ OplStatus compile(const OplBuild* build, OplReply* reply) {
                                           build->key, build->source, build->entry, from_c_list(build->include_dirs),
                                           from_c_list(build->defines), from_c_list(build->flags)});
     add(reply, "code", built.code);
-    add(reply, "signature",
-        {reinterpret_cast<const char*>(built.signature.data()), built.signature.size() * sizeof(OplParamType)});
+    if (const auto& types = built.signature)
+      add(reply, "signature", {reinterpret_cast<const char*>(types->data()), types->size() * sizeof(OplParamType)});
     add(reply, "version", built.version);
     add(reply, "metadata", built.metadata);
     if (!built.target.empty()) add(reply, "target", built.target);
+  });
+}
+
+OplStatus assumptions(int32_t device, OplReply* reply) {
+  return answer(reply, [&] {
+    for (const Assumption& assumption : backend->assumptions(device))
+      add(reply, assumption.holds ? "holds" : "fails", cat(assumption.text, '\n', assumption.found));
   });
 }
 
@@ -101,6 +108,10 @@ const OplPlugin* export_backend(const OplPlugin& description, Backend* exported)
   table.sync = [](int32_t device, void* stream, OplReply* reply) {
     return answer(reply, [&] { backend->sync(device, stream); });
   };
+  table.find = [](const OplCode* code, OplReply* reply) {
+    return answer(reply, [&] { add(reply, "path", backend->find(*code)); });
+  };
+  table.assumptions = assumptions;
   return &table;
 }
 

@@ -48,10 +48,17 @@ struct Build {
 
 struct Built {
   std::string code;
-  std::vector<OplParamType> signature;
+  std::optional<std::vector<OplParamType>> signature;  // if the compiler can tell
   std::string version;
   std::string metadata{};
   std::string target{};  // if not the one asked for
+};
+
+// Something that the plugin takes for granted, and what was found.
+struct Assumption {
+  std::string text;
+  bool holds;
+  std::string found;
 };
 
 class Kernel {
@@ -75,7 +82,14 @@ class Backend {
   virtual Kernel* load(const OplCode& code) = 0;
   virtual void memory(OplMemoryOp op, int device, void* stream, void*& to, const void* from, size_t bytes) = 0;
   virtual void sync(int device, void* stream) = 0;
+  // The file that has a library's op.
+  virtual std::string find(const OplCode& /*code*/) { return ""; }
+  virtual std::vector<Assumption> assumptions(int /*device*/) { return {}; }
 };
+
+// The op set of probes that oploader's own plugins share, and that with the built-in ops.
+constexpr const char* kProbes[] = {"../../share/oploader/probes", nullptr};
+constexpr const char* kProbesAndOps[] = {kProbes[0], "../../share/oploader/manifests/llm.json", nullptr};
 
 // Completes a table whose descriptive members are set. A plugin library holds one backend, which is never destroyed.
 const OplPlugin* export_backend(const OplPlugin& description, Backend* backend);

@@ -1,5 +1,6 @@
 #include "common/host_compiler.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "common/source.h"
@@ -22,12 +23,15 @@ void run_tool(const Strings& words) {
 }
 
 // The scan cannot see where a macro points an #include; the compiler can.
-void check_headers_read(const std::string& rule, const fs::path& own_headers) {
+void check_headers_read(const std::string& rule, const std::vector<fs::path>& own_headers) {
   const std::string files = replace_all(replace_all(rule.substr(rule.find(':') + 1), "\\ ", "\t"), "\n", " ");
   for (const std::string& word : split(files, ' ')) {
     const fs::path path = fs::path(replace_all(word, "\t", " ")).lexically_normal();
     if (path.is_relative() && *path.begin() != "..") continue;
-    if (!own_headers.empty() && fs::weakly_canonical(path).native().starts_with((own_headers / "").native())) continue;
+    const auto holds_it = [&](const fs::path& folder) {
+      return fs::weakly_canonical(path).native().starts_with((fs::weakly_canonical(folder) / "").native());
+    };
+    if (std::any_of(own_headers.begin(), own_headers.end(), holds_it)) continue;
     fail(OPL_COMPILE_ERROR, "it includes ", path,
          ", which the cache's key does not cover; list its folder in include_dirs and include it by name");
   }
@@ -44,8 +48,8 @@ void read_note(Built& built) {
   const char* compiler = built.code.data() + start + kCompilerAt;
   built.version.assign(compiler, strnlen(compiler, kCountAt - kCompilerAt));
   built.code.copy(reinterpret_cast<char*>(&count), sizeof count, start + kCountAt);
-  built.signature.resize(count);
-  built.code.copy(reinterpret_cast<char*>(built.signature.data()), count * sizeof(OplParamType),
+  built.signature.emplace(count);
+  built.code.copy(reinterpret_cast<char*>(built.signature->data()), count * sizeof(OplParamType),
                   start + kCountAt + sizeof count);
 }
 
@@ -55,23 +59,27 @@ Built compile_host_library(const HostCompiler& compiler, const Build& build) {
   check_hermetic(build.flags);
   const std::string source = "opl-main" + compiler.extension;
   constexpr const char* kExport = "extern \"C\" __attribute__((visibility(\"default\"))) ";
+  const std::string called = compiler.launcher.empty() ? "&" + build.entry : "opl_launch";
   write_file(source, cat(compiler.prelude, prelude_file("host_entry.h"), user_code(build),
-                         "using opl_signature_type = decltype(opl::describe(&", build.entry, "));\n", kExport,
-                         "int opl_entry(void** opl_values) { return opl::call(&", build.entry, ", opl_values); }\n",
+                         "using opl_signature_type = decltype(opl::describe(&", build.entry, "));\n", compiler.launcher,
+                         kExport, "int opl_entry(void** opl_values) { return opl::call(", called, ", opl_values); }\n",
                          kExport, "const opl::Note<opl_signature_type> opl_note{};\n", compiler.epilogue));
-  write_file("opl-exports.map", "{ global: opl_entry; opl_note; opl_launch_error; local: *; };\n");
+  write_file("opl-exports.map", "{ global: opl_entry; opl_note; opl_launch_*; local: *; };\n");
 
   Strings flags = compiler.compile_flags;
   Strings libraries;
   for (const std::string& dir : build.include_dirs) flags.push_back("-I" + dir);
   for (const std::string& flag : build.flags)
     (flag.starts_with("-l") && flag != "-lineinfo" ? libraries : flags).push_back(flag);
-  run_tool(compiler.command + flags + Strings{"-MMD", "-MF", "opl-main.d", "-c", source, "-o", "opl-main.o"});
+  const Strings compile = compiler.command + flags + Strings{"-MMD", "-MF", "opl-main.d"};
+  const Strings link = Strings{"-shared", "-o", "opl-main.so", "-Xlinker", "--version-script=opl-exports.map"} +
+                       compiler.link_flags + libraries;
+  run_tool(compiler.one_step ? compile + Strings{source} + link : compile + Strings{"-c", source, "-o", "opl-main.o"});
   check_headers_read(read_file("opl-main.d"), compiler.own_headers);
-  run_tool(compiler.command +
-           Strings{"-shared", "opl-main.o", "-o", "opl-main.so", "-Xlinker", "-zdefs", "-Xlinker",
-                   "--version-script=opl-exports.map"} +
-           compiler.link_flags + libraries);
+  if (!compiler.one_step)
+    run_tool((compiler.linker.empty() ? compiler.command : compiler.linker) +
+             Strings{"opl-main.o", "-Xlinker", "-zdefs"} + link);
+
   Built built{read_file("opl-main.so"), {}, "", "opl_entry"};
   read_note(built);
   return built;

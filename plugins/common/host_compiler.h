@@ -13,7 +13,10 @@ struct HostCompiler {
   std::string epilogue;
   Strings compile_flags;
   Strings link_flags;
-  fs::path own_headers;  // a folder whose headers count as the system's, though the compiler lists them
+  std::vector<fs::path> own_headers;  // folders whose headers count as the system's, though the compiler lists them
+  Strings linker{};  // if not `command`
+  bool one_step = false;  // compile and link in one run, for a driver that adds libraries of its own only then
+  std::string launcher{};  // source that defines opl_launch, a function to call in place of the entry
 };
 
 // Builds a shared library for HostLibrary. The manifest's flags do not reach the linker, except for -l: -ffast-math

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "common/native_call.h"
 #include "support/elf.h"
 
 namespace opl::plugin {
@@ -58,15 +59,18 @@ Library load_private_copy(std::string_view bytes) {
 }  // namespace
 
 HostLibrary::HostLibrary(const OplCode& code) : library_(load_private_copy({code.bytes, code.byte_count})) {
-  if (!std::string_view(code.metadata).starts_with("opl_entry")) {
-    fail(OPL_NOT_AVAILABLE, "host code cannot be given in `binaries`; give its source, and ship a bundle");
-  }
-  library_.get("opl_entry", entry_);
+  library_.find("opl_entry", entry_);
+  if (entry_) return;
+  function_ = library_.get(code.metadata);
+  params_.assign(code.params, code.params + code.param_count);
 }
 
 int HostLibrary::call(void** values) const {
   try {
-    return entry_(values);
+    if (entry_) return entry_(values);
+    NativeCall native;
+    for (const OplParamType type : params_) native.add(type, *values++);
+    return native.call(function_);
   } catch (const std::exception& error) {
     fail(OPL_DEVICE_ERROR, "the kernel threw an exception: ", error.what());
   } catch (...) {

@@ -17,6 +17,9 @@ class HostLibrary {
  private:
   Library library_;
   int (*entry_)(void** values) = nullptr;
+  // In place of that, for code built elsewhere.
+  void* function_ = nullptr;
+  std::vector<OplParamType> params_;
 };
 
 }  // namespace opl::plugin

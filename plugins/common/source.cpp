@@ -32,14 +32,17 @@ std::string_view prelude_file(std::string_view name) {
       ->second;
 }
 
+bool uses_dtype(const Build& build, std::string_view dtype) {
+  return cat(build.entry, ' ', join(build.defines)).find(cat("opl_", dtype)) != std::string::npos;
+}
+
 std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build,
                          bool all_own_types) {
-  const std::string variant = cat(build.entry, ' ', join(build.defines));
   std::string text = cat("#line 1 \"oploader prelude\"\n#define OPL_INT64 ", int64, '\n', prelude_file("signature.h"));
   for (const SmallType& small : kSmallTypes) {
     const auto vendor = std::find_if(vendor_types.begin(), vendor_types.end(),
                                      [&](const VendorType& type) { return type.dtype == small.dtype; });
-    const bool used = variant.find(cat("opl_", small.dtype)) != std::string::npos;
+    const bool used = uses_dtype(build, small.dtype);
     std::string_view type = small.own_type;
     if (vendor != vendor_types.end()) {
       // A vendor's header takes a third of a small compile, so it is read only if needed. The type is declared anyway,
@@ -66,6 +69,15 @@ std::string user_code(const Build& build, std::string_view after) {
   std::string text = "#line 1 \"the manifest's defines\"\n";
   for (std::string define : build.defines) text += cat("#define ", define.replace(define.find('='), 1, " "), '\n');
   return cat(text, "#include \"", build.source, "\"\n", after, "#line 1 \"the manifest's entry\"\n");
+}
+
+void refuse_target_flags(const Build& build, const Strings& prefixes) {
+  for (const std::string& flag : build.flags) {
+    if (std::none_of(prefixes.begin(), prefixes.end(),
+                     [&](const std::string& prefix) { return flag.starts_with(prefix); }))
+      continue;
+    fail(OPL_MANIFEST_ERROR, "flags: '", flag, "' would override the target; limit the impl with targets instead");
+  }
 }
 
 void check_hermetic(const Strings& flags) {

@@ -12,6 +12,9 @@ struct VendorType {
   std::string_view header;  // "" if it is built in
 };
 
+// Whether the entry or a define names the dtype, such as "f16".
+bool uses_dtype(const Build& build, std::string_view dtype);
+
 // Defines the opl_ names of the dtypes. `int64` is the C++ type of the compiler's int64_t.
 std::string type_prelude(std::string_view int64, const std::vector<VendorType>& vendor_types, const Build& build,
                          bool all_own_types);
@@ -21,6 +24,9 @@ std::string user_code(const Build& build, std::string_view after = "");
 
 // "small_float.h", "signature.h" or "host_entry.h".
 std::string_view prelude_file(std::string_view name);
+
+// Refuses the manifest's flags that start with one of `prefixes`.
+void refuse_target_flags(const Build& build, const Strings& prefixes);
 
 // Refuses flags by which a compiler would read files that the key does not cover.
 void check_hermetic(const Strings& flags);

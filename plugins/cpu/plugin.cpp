@@ -79,7 +79,7 @@ class CpuBackend final : public Backend {
     const Level& level = *find_level(build.target);
     check_flags(build.flags, level);
     check_flags(build.locator, level);
-    HostCompiler compiler{build.locator, ".cpp", "", "", level_flags(level), {"-Wl,--as-needed"}, ""};
+    HostCompiler compiler{build.locator, ".cpp", "", "", level_flags(level), {"-Wl,--as-needed"}, {}};
     compiler.prelude = cat("#ifndef __", level.architecture, "__\n#error \"this compiler does not build for ",
                            level.architecture, "\"\n#endif\n",
                            "#ifdef __clang__\n#define OPL_COMPILER \"clang \" __clang_version__\n#else\n#define "
@@ -131,6 +131,7 @@ const OplPlugin* oploader_plugin() {
   description.kinds = kKinds;
   description.settings = kSettings;
   description.options = kOptions;
+  description.probes = opl::plugin::kProbes;
   static const OplPlugin* const table = opl::plugin::export_backend(description, new CpuBackend);
   return table;
 }

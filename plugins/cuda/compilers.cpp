@@ -7,14 +7,14 @@
 #include "cuda/driver.h"
 #include "cuda/targets.h"
 #include "gpu/rtc.h"
-#include "gpu/search.h"
+#include "common/search.h"
 #include "support/elf.h"
 #include "support/hash.h"
 
 namespace opl::plugin::cuda {
 namespace {
 
-gpu::LibrarySearch nvrtc_search() {
+LibrarySearch nvrtc_search() {
   return {"libnvrtc",
           {"nvidia/cu1*/lib", "nvidia/cuda_nvrtc/lib", "torch/lib"},
           {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"},
@@ -31,7 +31,7 @@ std::string prelude(std::string_view int64, const Build& build) {
 }
 
 void check_flags(const Build& build) {
-  gpu::refuse_target_flags(build,
+  refuse_target_flags(build,
                            {"-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code"});
 }
 
@@ -98,7 +98,7 @@ Arch choose_arch(const Build& build, const std::vector<int>& supported, int vers
 }  // namespace
 
 Toolchain find_nvrtc() {
-  const gpu::LibrarySearch search = nvrtc_search();
+  const LibrarySearch search = nvrtc_search();
   const std::vector<fs::path> found = search.chosen_or_candidates("nvrtc");
   if (found.empty())
     fail(OPL_NOT_AVAILABLE, "no NVRTC in ", search.places(),
@@ -148,7 +148,7 @@ Built compile_with_nvrtc(const Build& build) {
 }
 
 Toolchain find_nvcc() {
-  const fs::path nvcc = gpu::find_tool("nvcc", nvrtc_search());
+  const fs::path nvcc = find_tool("nvcc", nvrtc_search());
   // nvcc runs the first gcc on PATH.
   return {nvcc, command_identity({nvcc, "gcc"}), {nvcc}};
 }
@@ -165,7 +165,7 @@ Built compile_with_nvcc(const Build& build) {
       "",
       {gencode, "-std=c++17", "-O3", "--expt-relaxed-constexpr", "-Xcompiler=-fPIC,-fvisibility=hidden"},
       {gencode, cat("-L", root / "lib64/stubs"), "-Xlinker", "--strip-all"},
-      root};
+      {root}};
   compiler.prelude = cat("#define OPL_TEXT(x) #x\n#define OPL_NUMBER(x) OPL_TEXT(x)\n",
                          "#define OPL_COMPILER \"nvcc \" OPL_NUMBER(__CUDACC_VER_MAJOR__) \".\" "
                          "OPL_NUMBER(__CUDACC_VER_MINOR__) \".\" OPL_NUMBER(__CUDACC_VER_BUILD__)\n",

@@ -5,6 +5,7 @@
 
 #include "common/fork.h"
 #include "cuda/api.h"
+#include "cuda/look_alike.h"
 #include "cuda/targets.h"
 #include "support/elf.h"
 
@@ -24,15 +25,7 @@ std::string version_text(int version) { return cat(version / 1000, '.', version 
 
 Library open_library() {
   try {
-    Library library("libcuda.so.1");
-    const fs::path file = library_of(library.get("cuInit"));
-    // Kunlunxin's runtime installs a library of the same name, and a call into it can break the framework.
-    const std::string name = file.filename();
-    if (name.find("xpucuda") != std::string::npos || name.find("kunlun") != std::string::npos ||
-        library.find("xpu_device_count")) {
-      fail(OPL_NOT_AVAILABLE, file, " is Kunlunxin's look-alike");
-    }
-    return library;
+    return open_genuine("libcuda.so.1", "cuInit");
   } catch (const Error& error) {
     fail(OPL_NOT_AVAILABLE, "no NVIDIA driver (", error.what(), "); install one or, in a container, pass the GPU in");
   }
@@ -149,7 +142,7 @@ class CudaDriver final : public gpu::Driver {
          version_text(version_), "; upgrade the driver, or build with a CUDA ", version_ / 1000, " compiler");
   }
 
-  gpu::Function load(const OplCode& code, const std::string& symbol) const override {
+  gpu::Function load_function(const OplCode& code, const std::string& symbol) const override {
     check_whole({code.bytes, code.byte_count},
                 std::string_view(code.target).starts_with("compute_") && code.byte_count != 0);
     void* library = nullptr;
@@ -162,7 +155,7 @@ class CudaDriver final : public gpu::Driver {
             OPL_NOT_AVAILABLE);
       // Loading is lazy: only this shows whether the code suits the device.
       check(api_.cuKernelGetFunction(&function, kernel), "cuKernelGetFunction", OPL_NOT_AVAILABLE);
-      if (api_.cuKernelGetParamInfo) gpu::check_param_sizes(symbol, param_sizes(kernel), code);
+      if (api_.cuKernelGetParamInfo) check_param_sizes(symbol, param_sizes(kernel), code);
       return {function, raise_limits(function, code)};
     } catch (const Error&) {
       api_.cuLibraryUnload(library);
@@ -243,7 +236,7 @@ int driver_version() {
   }
 }
 
-std::unique_ptr<gpu::Driver> start_driver() {
+std::unique_ptr<Driver> start_driver() {
   const Library library = open_library();
   const int version = ask_version(library);
   if (version < kOldestDriver) {

@@ -1,7 +1,8 @@
 #include "cuda/compilers.h"
 #include "cuda/driver.h"
+#include "cuda/look_alike.h"
 #include "cuda/targets.h"
-#include "gpu/backend.h"
+#include "common/driver_backend.h"
 
 namespace opl::plugin::cuda {
 namespace {
@@ -11,7 +12,7 @@ constexpr int32_t kManagedDeviceType = 13;
 
 // NVML, unlike the driver, leaves the process free to fork. It lists every GPU, whatever CUDA_VISIBLE_DEVICES says.
 Strings targets_from_nvml() {
-  const Library nvml("libnvidia-ml.so.1");
+  const Library nvml = open_genuine("libnvidia-ml.so.1", "nvmlInit_v2");
   int (*start)() = nullptr;
   int (*stop)() = nullptr;
   int (*get_count)(unsigned*) = nullptr;
@@ -37,11 +38,16 @@ Strings targets_from_nvml() {
   return targets;
 }
 
-class CudaBackend final : public gpu::GpuBackend {
+class CudaBackend final : public DriverBackend {
  public:
   Claim claim(int32_t device_type) override {
-    const bool ours = device_type == kDeviceType || device_type == kManagedDeviceType;
-    return ours ? Claim{OPL_CLAIM_YES, ""} : Claim{OPL_CLAIM_NO, "they are not in CUDA memory"};
+    if (device_type != kDeviceType && device_type != kManagedDeviceType)
+      return {OPL_CLAIM_NO, "they are not in CUDA memory"};
+    // torch on Kunlunxin calls its tensors CUDA's.
+    if (const fs::path file = find_look_alike("libcuda.so.1"); !file.empty())
+      return {OPL_CLAIM_NO, cat("the CUDA driver here, ", file, ", is Kunlunxin's look-alike")};
+    const bool doubtful = loaded_library("libcuda.so.1").empty() && !loaded_libraries("libxpurt").empty();
+    return {doubtful ? OPL_CLAIM_MAYBE : OPL_CLAIM_YES, ""};
   }
 
   Strings survey() override {
@@ -49,7 +55,7 @@ class CudaBackend final : public gpu::GpuBackend {
       return targets_from_nvml();
     } catch (const Error& error) {
       log(OPL_LOG_DEBUG, cat("asking the CUDA driver, as NVML cannot be used: ", error.what()));
-      return targets_from_driver();
+      return DriverBackend::survey();
     }
   }
 
@@ -69,7 +75,7 @@ class CudaBackend final : public gpu::GpuBackend {
   }
 
  private:
-  std::unique_ptr<gpu::Driver> start_driver() override { return cuda::start_driver(); }
+  std::unique_ptr<Driver> start_driver() override { return cuda::start_driver(); }
 };
 
 constexpr const char* kOptions[] = {"nvrtc", "nvcc", nullptr};
@@ -87,6 +93,7 @@ const OplPlugin* oploader_plugin() {
   description.kinds = gpu::kKinds;
   description.settings = gpu::kSettings;
   description.options = cuda::kOptions;
+  description.probes = kProbes;
   static const OplPlugin* const table = export_backend(description, new cuda::CudaBackend);
   return table;
 }

@@ -94,15 +94,6 @@ std::vector<uint32_t> probe_numbers(std::string_view code) {
   return numbers;
 }
 
-void refuse_target_flags(const Build& build, const Strings& prefixes) {
-  for (const std::string& flag : build.flags) {
-    if (std::none_of(prefixes.begin(), prefixes.end(),
-                     [&](const std::string& prefix) { return flag.starts_with(prefix); }))
-      continue;
-    fail(OPL_MANIFEST_ERROR, "flags: '", flag, "' would override the target; limit the impl with targets instead");
-  }
-}
-
 std::string launch_error_function(const std::string& api) {
   return replace_all(
       "extern \"C\" __attribute__((visibility(\"default\"))) const char* opl_launch_error() {\n"
@@ -145,8 +136,9 @@ Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build) {
   constexpr size_t kVersionParts = 3;
   Built built{program.fetch(compiler.code_name), {}, "", program.symbol(build.entry)};
   std::vector<uint32_t> numbers = probe_numbers(built.code);
+  built.signature.emplace();
   for (size_t i = kVersionParts; i < numbers.size(); ++i)
-    built.signature.push_back(std::bit_cast<OplParamType>(numbers[i]));
+    built.signature->push_back(std::bit_cast<OplParamType>(numbers[i]));
   numbers.resize(kVersionParts);
   built.version = join(numbers, ".");
   return built;

@@ -13,7 +13,7 @@ namespace opl::plugin::rocm {
 namespace {
 
 void check_flags(const Build& build) {
-  gpu::refuse_target_flags(build,
+  refuse_target_flags(build,
                            {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu", "-mwavefrontsize"});
 }
 
@@ -60,7 +60,7 @@ Built compile_with_implicit_device(const gpu::RuntimeCompiler& plain, const Buil
 }  // namespace
 
 Toolchain find_hiprtc() {
-  const gpu::LibrarySearch search = search_for("libhiprtc");
+  const LibrarySearch search = search_for("libhiprtc");
   std::vector<fs::path> found = search.chosen_or_candidates("hiprtc");
   // The one that came with the runtime in use, even if nothing has loaded it yet.
   for (const fs::path& runtime : option("hiprtc").empty() ? loaded_libraries("libamdhip64") : std::vector<fs::path>{}) {
@@ -104,7 +104,7 @@ Built compile_with_hiprtc(const Build& build) {
 }
 
 Toolchain find_hipcc() {
-  const fs::path hipcc = gpu::find_tool("hipcc", search_for(""));
+  const fs::path hipcc = find_tool("hipcc", search_for(""));
   const fs::path root = fs::canonical(hipcc).parent_path().parent_path();
   // hipcc is only a driver, which may stay the same while the compiler behind it changes.
   Strings identity = command_identity({hipcc, root / "llvm/bin/clang++"});
@@ -122,7 +122,7 @@ Built compile_with_hipcc(const Build& build) {
                         gpu::launch_error_function("hip"),
                         target_flags(build),
                         {"--offload-arch=" + build.target},
-                        root};
+                        {root}};
   compiler.compile_flags.insert(compiler.compile_flags.end(), {"-std=c++17", "-O3", "-fPIC", "-fvisibility=hidden"});
   compiler.prelude =
       cat("#include <hip/hip_runtime.h>\n#define OPL_COMPILER \"hipcc, clang \" __clang_version__\n#define OPL_DEVICE "

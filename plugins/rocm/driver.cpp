@@ -61,12 +61,12 @@ class HipDriver final : public gpu::Driver {
 
   void leave(intptr_t previous) const override { api_.hipSetDevice(static_cast<int>(previous)); }
 
-  gpu::Function load(const OplCode& code, const std::string& symbol) const override {
+  gpu::Function load_function(const OplCode& code, const std::string& symbol) const override {
     // Kept for good, since HIP does not promise to copy it.
     auto image = std::make_unique<std::string>(code.bytes, code.byte_count);
     if (!is_whole_image(*image))
       fail(OPL_NOT_AVAILABLE, "it is not a whole code object or uncompressed offload bundle");
-    if (const auto sizes = param_sizes(*image, symbol)) gpu::check_param_sizes(symbol, *sizes, code);
+    if (const auto sizes = param_sizes(*image, symbol)) check_param_sizes(symbol, *sizes, code);
     void* module = nullptr;
     check(api_.hipModuleLoadData(&module, image->data()), "hipModuleLoadData", OPL_NOT_AVAILABLE);
     try {
@@ -137,16 +137,16 @@ class HipDriver final : public gpu::Driver {
 
 }  // namespace
 
-gpu::LibrarySearch search_for(const std::string& library) {
+LibrarySearch search_for(const std::string& library) {
   return {library,
           {"_rocm_sdk_core/lib", "torch/lib"},
           {"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"},
           {"/opt/rocm", "/opt/rocm-*"}};
 }
 
-std::unique_ptr<gpu::Driver> start_driver() {
+std::unique_ptr<Driver> start_driver() {
   // The loaded copy comes first, and must: a second would not know the framework's streams.
-  const gpu::LibrarySearch search = search_for("libamdhip64");
+  const LibrarySearch search = search_for("libamdhip64");
   const std::vector<fs::path> found = search.candidates();
   if (found.empty())
     fail(OPL_NOT_AVAILABLE, "no HIP runtime (libamdhip64) in ", search.places(), "; install ROCm, or set ROCM_PATH");

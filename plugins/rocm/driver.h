@@ -1,12 +1,12 @@
 #pragma once
 
 #include "gpu/driver.h"
-#include "gpu/search.h"
+#include "common/search.h"
 
 namespace opl::plugin::rocm {
 
-gpu::LibrarySearch search_for(const std::string& library);
+LibrarySearch search_for(const std::string& library);
 
-std::unique_ptr<gpu::Driver> start_driver();
+std::unique_ptr<Driver> start_driver();
 
 }  // namespace opl::plugin::rocm

@@ -1,4 +1,4 @@
-#include "gpu/backend.h"
+#include "common/driver_backend.h"
 #include "rocm/compilers.h"
 #include "rocm/driver.h"
 #include "rocm/targets.h"
@@ -8,7 +8,7 @@ namespace {
 
 constexpr int32_t kDeviceType = 10;
 
-class RocmBackend final : public gpu::GpuBackend {
+class RocmBackend final : public DriverBackend {
  public:
   Claim claim(int32_t device_type) override {
     return device_type == kDeviceType ? Claim{OPL_CLAIM_YES, ""} : Claim{OPL_CLAIM_NO, "they are not in ROCm memory"};
@@ -17,7 +17,7 @@ class RocmBackend final : public gpu::GpuBackend {
   // WSL has no topology files, but there a framework has loaded the runtime.
   Strings survey() override {
     const Strings processors = processors_in_sysfs();
-    return processors.empty() && !loaded_libraries("libamdhip64").empty() ? targets_from_driver() : processors;
+    return processors.empty() && !loaded_libraries("libamdhip64").empty() ? DriverBackend::survey() : processors;
   }
 
   TargetInfo target(const std::string& text) override { return check_target(text); }
@@ -36,7 +36,7 @@ class RocmBackend final : public gpu::GpuBackend {
   }
 
  private:
-  std::unique_ptr<gpu::Driver> start_driver() override { return rocm::start_driver(); }
+  std::unique_ptr<Driver> start_driver() override { return rocm::start_driver(); }
 };
 
 constexpr const char* kOptions[] = {"hiprtc", "hipcc", "kfd_topology", nullptr};
@@ -54,6 +54,7 @@ const OplPlugin* oploader_plugin() {
   description.kinds = gpu::kKinds;
   description.settings = gpu::kSettings;
   description.options = rocm::kOptions;
+  description.probes = kProbes;
   static const OplPlugin* const table = export_backend(description, new rocm::RocmBackend);
   return table;
 }

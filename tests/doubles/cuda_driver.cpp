@@ -243,6 +243,7 @@ int cuLaunchKernelEx(const Config* config, Function* function, void** params, vo
        reinterpret_cast<uintptr_t>(config->stream), "grid", triple(config->grid), "block", triple(config->block),
        "shared", config->shared, "cluster", cluster, "pdl", pdl, "params",
        params_text(params, param_sizes(*function->kernel)));
+  run_if_probe(function->kernel->name, config->grid[0], config->block[0], params);
   return 0;
 }
 

@@ -2,7 +2,7 @@
 //   DOUBLE_DEVICES  the devices' architectures, with spaces between
 //   DOUBLE_FAIL     CALL=CODE, to make that call fail
 //   DOUBLE_LOG      the file that gets a line for each event
-// Kernels are not run. A stream's handle is 256 * (its device + 1) plus any small number.
+// A stream's handle is 256 * (its device + 1) plus any small number.
 #pragma once
 
 #include <elf.h>
@@ -113,6 +113,9 @@ inline int fill(int device, void* to, int byte, size_t bytes, void* stream) {
 }
 
 inline int exchange_capture_mode(int* mode) { return std::swap(*mode, capture_mode), 0; }
+
+// The GPU drivers run no other kernels.
+void run_if_probe(const std::string& name, unsigned blocks, unsigned threads, void** params);
 
 }  // namespace stand_in
 

@@ -112,6 +112,7 @@ int hipModuleLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned
   note("launch", function->name, "device", current, "stream", reinterpret_cast<uintptr_t>(stream), "grid", triple(grid),
        "block", triple(block), "shared", shared, "params",
        params_text(params, {std::istream_iterator<size_t>(words), {}}));
+  run_if_probe(function->name, gx, bx, params);
   return 0;
 }
 

@@ -1,5 +1,6 @@
 /* A plugin in C for a device that has no compiler, only a library of ops that take whole tensors and a workspace.
  * It shows that the ABI carries such a vendor. TOY_ABI makes it claim another ABI version. */
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,7 +69,8 @@ const OplPlugin* oploader_plugin(void) {
   static const char* const cores[] = {"cube", "vector", NULL};
   static const OplKind kinds[] = {{"library", OPL_KIND_LIBRARY_OP}, {NULL, 0}};
   static const OplSetting settings[] = {{"core", cores}, {NULL, NULL}};
-  static OplPlugin table = {.size = sizeof(OplPlugin),
+  static OplPlugin table = {.size = offsetof(OplPlugin, sdk), /* as one built before the optional entries */
+.probes = (const char* const*)1,
                             .name = "toy",
                             .evidence = "nothing",
                             .device_type = kExtensionDevice,

@@ -99,7 +99,7 @@ typedef struct OplCaller {
   void (*busy)(void* user, int busy);
   /* Asked a few times a second during a build. Nonzero ends it with OPL_INTERRUPTED. */
   int (*interrupted)(void* user);
-  /* Told of each finished piece of a task. */
+  /* Told of each finished piece of a task; or with a `total` of 0, of the piece that is about to start. */
   void (*progress)(void* user, size_t done, size_t total, const char* what);
   /* For the "verify" task: computes what `op` should give. Tensors are on the CPU, widened to f64 or i64; it writes
    * the outputs and `mut` arguments. Returns 0 if it did, 1 if it has no reference for the op, -1 on failure. */

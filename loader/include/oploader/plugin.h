@@ -40,6 +40,7 @@ enum {
   OPL_KIND_GRID = 1,       /* impls need `grid` and may have `block` and `shared` */
   OPL_KIND_SPLIT = 2,      /* impls may have `split` */
   OPL_KIND_LIBRARY_OP = 4, /* `entry` names an op of the vendor's own library: no code, and any strides will do */
+  OPL_KIND_STATED = 8      /* a float argument in `params` must state the type that it is passed as */
 };
 
 /* A value of an impl's `kind`. */
@@ -59,12 +60,25 @@ typedef struct OplSettingValue {
   int64_t values[3]; /* for a word, its position */
 } OplSettingValue;
 
-enum { OPL_TYPE_FUNCTION = 253, OPL_TYPE_VOID = 254, OPL_TYPE_OTHER = 255 };
-enum { OPL_TYPE_POINTER = 1, OPL_TYPE_CONST = 2 };
+enum {
+  OPL_TYPE_DTYPE = 251, /* library ops only: an OplDType */
+  OPL_TYPE_TEXT = 252,  /* library ops only: a pointer to a C string */
+  OPL_TYPE_FUNCTION = 253,
+  OPL_TYPE_VOID = 254,
+  OPL_TYPE_OTHER = 255
+};
+enum {
+  OPL_TYPE_POINTER = 1,
+  OPL_TYPE_CONST = 2,
+  /* Library ops only. A list in `params` arrives as its items, which are all of one type, or all tensors. */
+  OPL_TYPE_BOXED = 4, /* a number that the library takes as an object */
+  OPL_TYPE_LIST_ITEM = 8,
+  OPL_TYPE_LIST_END = 16 /* on a list's last item */
+};
 
 /* A parameter of a kernel. For a pointer, `code` and `bytes` describe what it points to. */
 typedef struct OplParamType {
-  uint8_t code; /* a dtype's code, or OPL_TYPE_FUNCTION, _VOID or _OTHER */
+  uint8_t code; /* a dtype's code, or one of the OPL_TYPE_ codes */
   uint8_t flags;
   uint16_t bytes;
 } OplParamType;
@@ -97,6 +111,7 @@ typedef struct OplCode {
   const OplParamType* params;
   size_t param_count;
   const OplSettingValue* settings; /* of the first call, in the order of OplPlugin.settings */
+  const char* folder; /* the manifest's */
 } OplCode;
 
 typedef struct OplLaunch {
@@ -170,6 +185,16 @@ typedef struct OplPlugin {
   OplStatus (*memory)(OplMemoryOp op, int32_t device, void* stream, void** to, const void* from, size_t bytes,
                       OplReply* reply);
   OplStatus (*sync)(int32_t device, void* stream, OplReply* reply);
+
+  /* All that follows is optional. */
+  const char* sdk; /* the name of the vendor's compiler kit, for messages */
+  /* Whether `load` would find a library op, with no device: `device` is -1. Replies the "path" that has it. */
+  OplStatus (*find)(const OplCode* code, OplReply* reply);
+  /* For `oploader verify --plugin`: op sets to run, by paths relative to the plugin's folder. The list ends in NULL. */
+  const char* const* probes;
+  /* For the same: checks what the plugin takes for granted. Replies "holds" or "fails" for each assumption, with a
+   * line that states it and a line that says what was found. */
+  OplStatus (*assumptions)(int32_t device, OplReply* reply);
 } OplPlugin;
 
 OPL_EXPORT const OplPlugin* oploader_plugin(void);

@@ -1,4 +1,4 @@
-#include "gpu/search.h"
+#include "common/search.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "support/library.h"
 #include "support/process.h"
 
-namespace opl::plugin::gpu {
+namespace opl::plugin {
 namespace {
 
 // Later names come first, which for versioned folders is mostly the newer.
@@ -22,15 +22,21 @@ void expand(const fs::path& pattern, std::vector<fs::path>& found) {
     expand(cat(head.parent_path() / *name, pattern.native().substr(star + 1)), found);
 }
 
-// libnvrtc.so.13 and a wheel's libnvrtc-3a20f2b6.so.11.2, but not libnvrtc-builtins.so or libnvrtc.alt.so.
+// libnvrtc.so.13 and a wheel's libnvrtc-3a20f2b6.so.11.2, but not libnvrtc-builtins.so or libnvrtc.alt.so; and for
+// libacl_rt, not libacl_rtc.so.
 bool is_library_name(std::string_view file, std::string_view prefix) {
   const std::string_view middle = file.substr(prefix.size(), file.find(".so") - prefix.size());
-  return file.find(".so") != std::string_view::npos &&
+  return file.find(".so") != std::string_view::npos && (middle.empty() || middle[0] == '-') &&
          middle.find_first_not_of("-0123456789abcdef") == std::string_view::npos;
 }
 
-void add_library_folders(const fs::path& root, std::vector<fs::path>& folders) {
-  for (const char* name : {"lib64", "lib"}) folders.push_back(root / name);
+// As in lib64/stubs/ and devlib/linux/x86_64/.
+bool is_stub(fs::path path) {
+  for (int levels = 0; levels < 3; ++levels) {
+    path = path.parent_path();
+    if (path.filename() == "stubs" || path.filename() == "stub" || path.filename() == "devlib") return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -38,22 +44,28 @@ void add_library_folders(const fs::path& root, std::vector<fs::path>& folders) {
 std::vector<fs::path> LibrarySearch::toolkit_roots() const {
   std::vector<fs::path> found;
   for (const std::string& variable : root_variables) {
-    if (const std::string root = environment(variable.c_str()); !root.empty() && is_folder(root))
-      found.push_back(fs::absolute(root));
+    const size_t slash = std::min(variable.find('/'), variable.size());
+    const std::string root = environment(variable.substr(0, slash).c_str());
+    if (!root.empty() && is_folder(root + variable.substr(slash)))
+      found.push_back(fs::absolute(root + variable.substr(slash)));
   }
   for (const std::string& root : roots) expand(root, found);
   return found;
 }
 
-std::vector<fs::path> LibrarySearch::candidates() const {
+std::vector<fs::path> LibrarySearch::candidates(std::vector<fs::path>* stubs) const {
   std::vector<fs::path> folders;
+  const auto add_roots = [&](const LibrarySearch& part) {
+    for (const fs::path& root : part.toolkit_roots()) {
+      for (const std::string& name : library_folders) folders.push_back(root / name);
+    }
+  };
   for (const fs::path packages : split(option("package_path"), ':')) {
     for (const std::string& wheel : wheel_folders) expand(packages / wheel, folders);
   }
-  for (const fs::path& root : LibrarySearch{prefix, {}, root_variables, {}}.toolkit_roots())
-    add_library_folders(root, folders);
+  add_roots({prefix, {}, root_variables, {}});
   for (const std::string& folder : split(environment("LD_LIBRARY_PATH"), ':')) folders.emplace_back(folder);
-  for (const fs::path& root : LibrarySearch{prefix, {}, {}, roots}.toolkit_roots()) add_library_folders(root, folders);
+  add_roots({prefix, {}, {}, roots});
   folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
 
   std::vector<fs::path> paths = loaded_libraries(prefix);
@@ -64,10 +76,10 @@ std::vector<fs::path> LibrarySearch::candidates() const {
   for (const fs::path& path : paths) {
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
-    const bool stub = real.parent_path().filename() == "stubs";
-    if (!error && !stub && is_library_name(path.filename().native(), prefix) &&
-        std::count(found.begin(), found.end(), real) == 0)
-      found.push_back(real);
+    std::vector<fs::path>* list = is_stub(real) ? stubs : &found;
+    if (!error && list && is_library_name(path.filename().native(), prefix) &&
+        std::count(list->begin(), list->end(), real) == 0)
+      list->push_back(real);
   }
   return found;
 }
@@ -80,8 +92,8 @@ std::vector<fs::path> LibrarySearch::chosen_or_candidates(const char* setting) c
 }
 
 std::string LibrarySearch::places() const {
-  return cat("the process, Python packages (", join(wheel_folders), "), $", join(root_variables, ", $"),
-             ", LD_LIBRARY_PATH, ", join(roots), " and the system's folders");
+  return cat("the process, ", wheel_folders.empty() ? "" : cat("Python packages (", join(wheel_folders), "), "), '$',
+             join(root_variables, ", $"), ", LD_LIBRARY_PATH, ", join(roots), " and the system's folders");
 }
 
 fs::path find_tool(const std::string& name, const LibrarySearch& search) {
@@ -99,4 +111,4 @@ fs::path find_tool(const std::string& name, const LibrarySearch& search) {
        "; `kind: host` needs the vendor's toolkit, or a bundle that was built with it");
 }
 
-}  // namespace opl::plugin::gpu
+}  // namespace opl::plugin

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
-#include "gpu/driver.h"
+#include "common/driver.h"
 
-namespace opl::plugin::gpu {
+namespace opl::plugin {
 
-constexpr OplKind kKinds[] = {{"kernel", OPL_KIND_GRID}, {"host", 0}, {}};
-constexpr OplSetting kSettings[] = {{"cluster", nullptr}, {"pdl", nullptr}, {}};
-
-// All of a GPU plugin that goes through its driver.
-class GpuBackend : public Backend {
+// All of a plugin that goes through a Driver, which it starts when first needed.
+class DriverBackend : public Backend {
  public:
+  // Asks the driver, and so starts it.
+  Strings survey() override;
   DeviceCount devices() final { return driver().devices(); }
   TargetInfo device(int ordinal) final;
   Kernel* load(const OplCode& code) final;
@@ -22,11 +22,9 @@ class GpuBackend : public Backend {
   // Fails with OPL_NOT_AVAILABLE if this machine has no such devices.
   virtual std::unique_ptr<Driver> start_driver() = 0;
   const Driver& driver();
-  // For survey(), when only the driver can tell.
-  Strings targets_from_driver();
 
  private:
   std::atomic<const Driver*> driver_{nullptr};
 };
 
-}  // namespace opl::plugin::gpu
+}  // namespace opl::plugin

@@ -2,18 +2,20 @@
 
 #include "support/files.h"
 
-namespace opl::plugin::gpu {
+namespace opl::plugin {
 
 // Where a vendor's library may be, in the order of preference.
 struct LibrarySearch {
   std::string prefix;     // of its file name: "libnvrtc"
   Strings wheel_folders;  // relative to a folder of Python packages; one part may end in *
-  Strings root_variables;
+  Strings root_variables;  // each may go on with a folder: "HOME/sdk"
   Strings roots;  // the last part may end in *
+  Strings library_folders{"lib64", "lib"};  // of a root
 
   // Copies that the process has loaded, then those of wheels, the variables' roots, LD_LIBRARY_PATH and the usual
   // roots.
-  std::vector<fs::path> candidates() const;
+  // Link-time stubs go to `stubs`.
+  std::vector<fs::path> candidates(std::vector<fs::path>* stubs = nullptr) const;
   // Just the file that the setting names, if it is set.
   std::vector<fs::path> chosen_or_candidates(const char* setting) const;
   // The roots of the variables and the usual ones that exist.
@@ -25,4 +27,4 @@ struct LibrarySearch {
 // A vendor's compiler: as a setting names it, in bin/ of a toolkit, or on PATH.
 fs::path find_tool(const std::string& name, const LibrarySearch& search);
 
-}  // namespace opl::plugin::gpu
+}  // namespace opl::plugin

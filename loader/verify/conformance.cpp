@@ -1,0 +1,216 @@
+#include "verify/conformance.h"
+
+#include <sys/utsname.h>
+
+#include <future>
+#include <random>
+
+#include "dispatch/arguments.h"
+#include "verify/verify.h"
+
+namespace opl {
+namespace {
+
+void expect(bool holds, const std::string& otherwise) {
+  if (!holds) fail(OPL_DEVICE_ERROR, otherwise);
+}
+
+// Returns the message with which `attempt` fails.
+template <class Attempt>
+std::string expect_refusal(Attempt attempt, std::optional<OplStatus> wanted = std::nullopt) {
+  try {
+    attempt();
+  } catch (const Error& error) {
+    expect(*error.what() != 0, "it fails without a message");
+    expect(error.status() == wanted.value_or(error.status()), cat("it fails with the wrong status: ", error.what()));
+    return error.what();
+  }
+  fail(OPL_DEVICE_ERROR, "it is accepted");
+}
+
+class Conformance {
+ public:
+  Conformance(const Task& task, const Plugin& plugin) : task_(task), plugin_(plugin) {}
+
+  Json run() {
+    check_without_device();
+    std::vector<Device> devices;
+    check("there is a device", [&] {
+      devices = plugin_.devices();
+      if (devices.empty()) fail(OPL_NOT_AVAILABLE, "the plugin counts none");
+      return cat(devices.size(), " x ", devices[0].name, " (", devices[0].target.text(), ')');
+    }, /*may_lack=*/true);
+    // The last is the least likely to be the thread's current one.
+    if (!devices.empty()) check_device(devices.back(), static_cast<int>(devices.size()));
+
+    utsname system{};
+    uname(&system);
+    const auto failed = [](const Json& check) { return check["status"] == "failed"; };
+    return {{"version", OPL_VERSION},
+            {"plugin", plugin_.name()},
+            {"path", plugin_.path().native()},
+            {"evidence", plugin_.evidence()},
+            {"system", cat(system.sysname, ' ', system.release, ' ', system.machine)},
+            {"devices", devices.size()},
+            {"checks", checks_},
+            {"ok", std::none_of(checks_.begin(), checks_.end(), failed)}};
+  }
+
+ private:
+  void add(const std::string& name, const std::string& status, const std::string& detail) {
+    checks_.push_back({{"check", name}, {"status", status}, {"detail", detail}});
+  }
+
+  // Told beforehand, so that a crash in the vendor's code still shows where it came.
+  void announce(const std::string& name) const {
+    poll_for_interrupt(task_.caller)();
+    task_.report_progress(checks_.size(), 0, name);
+  }
+
+  // `work` returns what it found. With `may_lack`, what the machine does not have is no failure.
+  template <class Work>
+  void check(const std::string& name, Work work, bool may_lack = false) {
+    announce(name);
+    try {
+      add(name, "passed", work());
+    } catch (const Error& error) {
+      add(name, may_lack && error.status() == OPL_NOT_AVAILABLE ? "skipped" : "failed", error.what());
+    }
+  }
+
+  void check_without_device() {
+    check("the table names its kinds and its evidence", [&] {
+      expect(!plugin_.kinds().empty() && !plugin_.evidence().empty(), "one of them is empty");
+      Strings names;
+      for (const OplKind& kind : plugin_.kinds()) names.emplace_back(kind.name);
+      return join(names);
+    });
+    check("another vendor's tensors are refused", [&] {
+      constexpr int32_t kUnassigned = 9999;
+      std::string reason;
+      expect(plugin_.claim(kUnassigned, reason) == OPL_CLAIM_NO && !reason.empty(), "it claims them, or gives no reason");
+      return "";
+    });
+    check("an unknown target is refused", [&] {
+      for (const char* text : {"", "no such target"}) {
+        expect_refusal([&] { plugin_.target(text); }, OPL_ARGUMENT_ERROR);
+        expect(plugin_.rank(text, text) == 0, cat("rank() accepts '", text, "'"));
+      }
+      return "";
+    });
+  }
+
+  void check_device(const Device& device, int count) {
+    const Target& target = device.target;
+    check("its own tensors are claimed", [&] {
+      std::string reason;
+      expect(plugin_.claim(plugin_.device_type(), reason) != OPL_CLAIM_NO, reason);
+      return cat("DLPack device type ", plugin_.device_type());
+    });
+    check("the device's target is known without it", [&] {
+      expect(plugin_.target(target.name).name == target.name, "target() spells it differently");
+      expect(plugin_.rank(target.for_building().name, target.name) > 0, "what the JIT builds does not run on it");
+      expect(plugin_.rank("no such target", target.name) == 0, "any code is said to run on it");
+      return target.text();
+    });
+    if (!plugin_.has_host_memory())
+      check("a device that is not there is refused", [&] { return expect_refusal([&] { plugin_.device(count); }); });
+    check("memory is copied and zeroed", [&] { return try_memory(device); });
+    check("a new thread can use the device",
+          [&] { return std::async(std::launch::async, [&] { return try_memory(device); }).get(); });
+    check("the thread's device is left as it was", [&] {
+      const int before = plugin_.current_device().ordinal;
+      plugin_.sync(count - 1 - before, nullptr);
+      expect(plugin_.current_device().ordinal == before, "it has changed");
+      return "";
+    });
+    for (const OplKind& kind : plugin_.kinds()) check_kind(kind, device);
+    check_assumptions(device);
+    for (const std::string& path : plugin_.probes()) run_probes(plugin_.path().parent_path() / path);
+  }
+
+  std::string try_memory(const Device& device) const {
+    constexpr size_t kBytes = (5 << 20) + 3;
+    std::string sent(kBytes, 0);
+    std::generate(sent.begin(), sent.end(), std::minstd_rand());
+    std::string received(kBytes, 0);
+    const auto memory = [&](OplMemoryOp op, void* to, const void* from, size_t bytes) {
+      return plugin_.memory(op, device.ordinal, nullptr, to, from, bytes);
+    };
+    char* const block = static_cast<char*>(memory(OPL_MEMORY_ALLOCATE, nullptr, nullptr, kBytes));
+    memory(OPL_MEMORY_UPLOAD, block, sent.data(), kBytes);
+    memory(OPL_MEMORY_ZERO, block + 1, nullptr, kBytes - 2);
+    plugin_.sync(device.ordinal, nullptr);
+    memory(OPL_MEMORY_DOWNLOAD, received.data(), block, kBytes);
+    memory(OPL_MEMORY_FREE, block, nullptr, kBytes);
+    expect(reinterpret_cast<uintptr_t>(block) % kScratchAlignment == 0, "an allocation is not aligned to 16 bytes");
+    expect(received == sent.replace(1, kBytes - 2, kBytes - 2, 0), "what came back differs");
+    return "";
+  }
+
+  void check_kind(const OplKind& kind, const Device& device) {
+    const std::string target = device.target.for_building().name;
+    check(cat(kind.name, ": what cannot be loaded is passed over"), [&] {
+      constexpr std::string_view kDamaged = "\177ELF and then nothing that is valid";
+      const std::string_view bytes = (kind.flags & OPL_KIND_LIBRARY_OP) != 0 ? "" : kDamaged;
+      const std::vector<OplSettingValue> settings(plugin_.settings().size());
+      const OplCode code{sizeof code, device.ordinal, kind.name,       target.c_str(), bytes.data(), bytes.size(),
+                         "NoSuchEntry", nullptr,      0,               settings.data(), ""};
+      expect_refusal([&] { plugin_.load(code); }, OPL_NOT_AVAILABLE);
+      return "";
+    });
+    if ((kind.flags & OPL_KIND_LIBRARY_OP) != 0) return;
+    check(cat(kind.name, ": there is a compiler"), [&] {
+      const Toolchain toolchain = plugin_.toolchain(kind.name, target);
+      expect(plugin_.toolchain(kind.name, target).id == toolchain.id, "its id changes by itself");
+      return toolchain.path;
+    }, /*may_lack=*/true);
+  }
+
+  void check_assumptions(const Device& device) {
+    announce("the plugin's assumptions");
+    try {
+      const Reply reply = plugin_.assumptions(device.ordinal);
+      for (const auto& [field, text] : reply.fields) {
+        const size_t end = std::min(text.find('\n'), text.size());
+        add(text.substr(0, end), field == "holds" ? "passed" : "failed", std::string(trim(text.substr(end))));
+      }
+    } catch (const Error& error) {
+      add("the plugin's assumptions", "failed", error.what());
+    }
+  }
+
+  void run_probes(const fs::path& path) {
+    std::optional<OpSet> set;
+    try {
+      set.emplace(Manifest::find(path.lexically_normal()));
+    } catch (const Error& error) {
+      return add("the plugin's probes", "failed", error.what());
+    }
+    for (const std::string& op : set->manifest().op_names()) {
+      const std::string name = cat(set->manifest().name(), '.', op);
+      announce(name);
+      for (const Json& result : verify_op(set->op(op), task_.caller, &plugin_)) {
+        if (result["target"].is_null()) continue;
+        const bool failed = result["status"] == "failed";
+        add(cat(name, " on device ", json_text(result["ordinal"])), result["status"],
+            result["status"] == "passed" ? set->op(op).model().doc
+                                         : cat(failed ? set->op(op).model().doc + " " : "", result["detail"].get<std::string>()));
+      }
+    }
+  }
+
+  const Task& task_;
+  const Plugin& plugin_;
+  Json checks_ = Json::array();
+};
+
+}  // namespace
+
+Json verify_plugin_task(const Task& task) {
+  const JsonObject options = task.options({"plugin"});
+  options.required("plugin");
+  return Conformance(task, Runtime::get().plugins.get(lower(options.text("plugin")))).run();
+}
+
+}  // namespace opl
