@@ -17,6 +17,7 @@ Exit create(const Options& options) {
   for (const std::string& file : list_folder(from)) {
     write_file(folder / file, replace_all(read_file(from / file), "\"template\"", cat('"', name, '"')));
   }
+  fs::copy_file(shipped_file("manifests/manifest.schema.json"), folder / "manifest.schema.json");
   const std::string path = options.folder.find('/') == std::string::npos ? "./" + options.folder : options.folder;
   print("Wrote ", join(list_folder(folder)), " in ", folder, ". To try it:\n  ",
         shell_text({"oploader", "verify", path}));

@@ -75,7 +75,8 @@ class CommandLine {
     command = add(app_, "verify", "Run every impl on every device, and compare with the CPU impl", verify);
     CLI::Option* op_set = add_op_set(command);
     command->add_option("--op", options_.ops, "Only this op; may be repeated")->allow_extra_args(false)->needs(op_set);
-    command->add_option("--plugin", options_.plugin, "Check this plugin instead, and print a report for its maintainers")
+    command
+        ->add_option("--plugin", options_.plugin, "Check this plugin instead, and print a report for its maintainers")
         ->excludes(op_set);
   }
 

@@ -1,10 +1,13 @@
 """Finding plugins, and a plugin for a vendor that the host has never heard of."""
 
+import array
 import re
 import shutil
 
 import pytest
 from helpers import BUILD, PACKAGE, ROOT, manifest, one_impl
+
+import oploader
 
 TOY = BUILD / "tests/doubles/toy"
 CPU_PLUGIN = PACKAGE / "lib/oploader/liboploader_cpu.so"
@@ -92,3 +95,54 @@ def test_only_the_apis_are_exported(sandbox):
             "cuda|nvrtc|hip|torch|gomp|spdlog|fmt",
             "".join(re.findall("NEEDED.*", sandbox.run(["readelf", "-d", library]).stdout)),
         )
+
+
+def statuses(report):
+    return {check["check"]: check["status"] for check in report["checks"]}
+
+
+def test_the_cpu_plugin_conforms(sandbox):
+    assert set(statuses(sandbox.report("verify", "--plugin", "cpu")).values()) == {"passed"}
+
+
+@pytest.mark.parametrize("name", ["rocm", "ascend", "xpu"])
+def test_a_plugin_without_a_device_says_that_nothing_ran(sandbox, name):
+    printed = sandbox.cli("verify", "--plugin", name).stdout
+    assert printed.endswith("0 failed, 3 passed, 1 skipped. There is no device, so nothing was run on one.\n")
+
+
+def test_the_suite_fails_a_plugin_that_breaks_the_contract(sandbox):
+    found = statuses(sandbox.report("verify", "--plugin", "toy", status=1, OPLOADER_PLUGIN_PATH=TOY))
+    assert found["an unknown target is refused"] == found["memory is copied and zeroed"] == "failed"
+    assert "there is no liboploader_tyo.so" in sandbox.cli("verify", "--plugin", "tyo", status=1).stderr
+
+
+def test_a_host_library_built_elsewhere(sandbox):
+    code = (
+        'extern "C" int fill(float* x, double a, long n, float b) { while (n--) x[n] = a + b; return b < 0 ? 7 : 0; }'
+    )
+    sandbox.run(["c++", "-shared", "-fPIC", sandbox.write("fill.cpp", code), "-o", "fill.so"])
+    target = next(device["target"] for device in oploader.devices() if device["backend"] == "cpu")
+    op = one_impl(
+        None,
+        ["mut x: f32[n]", "a: f64", "b: f32"],
+        ["x", "a", "n: i64", "b"],
+        entry="fill",
+        binaries={target: sandbox / "fill.so"},
+    )
+    fill, x = oploader.load(manifest(op)).op, array.array("f", [0, 0])
+    fill(x, 1.5, 2)
+    assert list(x) == [3.5, 3.5]
+    with pytest.raises(oploader.DeviceError, match="code 7"):
+        fill(x, 1.5, -2)
+
+
+def test_the_exported_functions_are_the_headers_and_none_has_gone(sandbox):
+    pinned = """allocate call close configure download dtype_name dtype_named explain find_op free freeze last_error load
+        load_text op_info prepare release run_task set_logger set_name set_op_name set_source supports synchronize upload
+        version"""
+    exported = re.findall(
+        r" opl_(\w+)", sandbox.run(["nm", "-D", "--defined-only", PACKAGE / "lib/liboploader.so"]).stdout
+    )
+    declared = re.findall(r"OPL_EXPORT .*?opl_(\w+)\(", (ROOT / "loader/include/oploader/oploader.h").read_text())
+    assert sorted(exported) == sorted(declared) == pinned.split()

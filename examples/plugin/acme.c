@@ -85,10 +85,12 @@ static size_t add_words(const char** words, size_t count, const char* before, co
 static OplStatus compile(const OplBuild* build, OplReply* reply) {
   const char* words[kMostWords] = {build->locator, "-shared", "-fPIC", "-O2", "-o", "kernel.so", build->source};
   size_t count = add_words(words, add_words(words, 7, "-I", build->include_dirs), "-D", build->defines);
-  if (add_words(words, count, NULL, build->flags) == kMostWords) return fail(reply, OPL_MANIFEST_ERROR, "too many options");
+  if (add_words(words, count, NULL, build->flags) == kMostWords)
+    return fail(reply, OPL_MANIFEST_ERROR, "too many options");
   pid_t child = 0;
   int status = 0;
-  if (posix_spawn(&child, words[0], NULL, NULL, (char**)words, environ) != 0 || waitpid(child, &status, 0) < 0 || status != 0)
+  if (posix_spawn(&child, words[0], NULL, NULL, (char**)words, environ) != 0 || waitpid(child, &status, 0) < 0 ||
+      status != 0)
     return fail(reply, OPL_COMPILE_ERROR, "the compiler failed\n");
 
   struct stat file;
@@ -99,7 +101,8 @@ static OplStatus compile(const OplBuild* build, OplReply* reply) {
   free(code);
   say(reply, "version", "Acme C 1.0");
   /* With no "signature", parameters have the types that the manifest states. */
-  return whole ? say(reply, "metadata", build->entry) : fail(reply, OPL_SYSTEM_ERROR, "cannot read the compiler's output");
+  return whole ? say(reply, "metadata", build->entry)
+               : fail(reply, OPL_SYSTEM_ERROR, "cannot read the compiler's output");
 }
 
 /* ---- Running ---- */
@@ -116,7 +119,8 @@ static OplStatus load(const OplCode* code, void** kernel, OplReply* reply) {
 }
 
 static OplStatus launch(void* kernel, OplLaunch* call, OplReply* reply) {
-  if (call->grid[1] * call->grid[2] * call->block[0] != 1) return fail(reply, OPL_MANIFEST_ERROR, "Acme takes only a flat grid");
+  if (call->grid[1] * call->grid[2] * call->block[0] != 1)
+    return fail(reply, OPL_MANIFEST_ERROR, "Acme takes only a flat grid");
   for (long block = 0; block < call->grid[0]; ++block) ((Kernel)kernel)(block, call->values);
   return OPL_OK;
 }

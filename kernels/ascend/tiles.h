@@ -41,7 +41,8 @@ class Tiles {
   // DataCopyPad, unlike DataCopy, takes any address and length.
   __aicore__ inline void read(const Floats& to, GM_ADDR tensor, int64_t start, int32_t count) {
     AscendC::LocalTensor<DTYPE> tile = in_.AllocTensor<DTYPE>();
-    AscendC::DataCopyPad(tile, global(tensor, start), extent(count), AscendC::DataCopyPadExtParams<DTYPE>{false, 0, 0, 0});
+    AscendC::DataCopyPad(tile, global(tensor, start), extent(count),
+                         AscendC::DataCopyPadExtParams<DTYPE>{false, 0, 0, 0});
     in_.EnQue(tile);
     tile = in_.DeQue<DTYPE>();
     convert(to, tile, count);

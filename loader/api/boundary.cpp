@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <new>
+#include "support/log.h"
 
 namespace opl {
 namespace {
@@ -24,6 +25,7 @@ char* copy_text(const std::string& text) {
 
 const char* opl_version() { return OPL_VERSION; }
 const char* opl_last_error() { return opl::last_error.c_str(); }
+void opl_set_logger(OplLogger logger, void* user) { opl::set_logger(logger, user); }
 void opl_free(char* text) { std::free(text); }
 
 OplDType opl_dtype_named(const char* name) {

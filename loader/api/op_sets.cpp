@@ -27,6 +27,10 @@ void opl_close(OplOpSet* set) { delete from_handle(set); }
 
 const char* opl_set_name(const OplOpSet* set) { return set ? from_handle(set)->manifest().name().c_str() : nullptr; }
 
+const char* opl_set_source(const OplOpSet* set) {
+  return set ? from_handle(set)->manifest().origin().c_str() : nullptr;
+}
+
 const char* opl_set_op_name(const OplOpSet* set, size_t index) {
   const Strings* names = set ? &from_handle(set)->manifest().op_names() : nullptr;
   return names && index < names->size() ? (*names)[index].c_str() : nullptr;

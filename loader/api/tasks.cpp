@@ -10,6 +10,7 @@ namespace {
 constexpr std::pair<std::string_view, Json (*)(const Task&)> kTasks[] = {
     {"stats", stats_task},
     {"devices", devices_task},
+    {"describe", describe_task},
     {"inspect", inspect_task},
     {"warm", warm_task},
     {"preload", preload_task},
@@ -51,6 +52,8 @@ OplStatus opl_configure(const char* name, const char* value) {
     }
   });
 }
+
+OplStatus opl_freeze() { return opl_configure("jit", "off"); }
 
 OplStatus opl_run_task(const char* task, OplOpSet* set, const char* options, const OplCaller* caller, char** report) {
   return at_boundary("", [&] {

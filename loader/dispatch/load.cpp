@@ -46,7 +46,8 @@ const Kernel& obtain_kernel(OpSet& set, const Device& device, const Route& route
     const std::string target = own_target(plugin, artifact.target).value();
     void* handle = plugin.load({sizeof(OplCode), device.ordinal, variant.step->kind.c_str(), target.c_str(),
                                 artifact.code.c_str(), artifact.code.size(), artifact.metadata.c_str(),
-                                signature.data(), signature.size(), step.words.data(), set.manifest().folder().c_str()});
+                                signature.data(), signature.size(), step.words.data(), set.manifest().folder().c_str(),
+                                cat(set.manifest().name(), '.', variant.op->name).c_str()});
     kernel = &(Runtime::get().kernels[identity] = {handle, std::move(signature), variant.op->name, variant.label(),
                                                    artifact.target, origin_name(origin), path});
   };

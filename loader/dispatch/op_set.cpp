@@ -50,14 +50,8 @@ const Placement* LiveOp::find_placement(OplDevice tensors, std::string_view back
 const Placement& LiveOp::place(OplDevice tensors, std::string_view backend) const {
   const StateLock lock;
   if (const Placement* found = find_placement(tensors, backend)) return *found;
-  PluginRegistry& plugins = Runtime::get().plugins;
-  const Plugin& plugin =
-      backend.empty() ? plugins.owner(tensors.type, backends_of(model_)) : plugins.get(lower(backend));
-  if (std::string reason; plugin.claim(tensors.type, reason) == OPL_CLAIM_NO) {
-    fail(OPL_ARGUMENT_ERROR, "the ", plugin.name(), " backend cannot take tensors of DLPack device type ", tensors.type,
-         ": ", reason);
-  }
-  const Device device = plugin.device(tensors.id);
+  const Device device =
+      Runtime::get().plugins.for_tensors(tensors.type, backend, backends_of(model_)).device(tensors.id);
   return placements_.add({tensors, std::string(backend), device, routes(device.target)});
 }
 

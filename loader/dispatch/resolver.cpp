@@ -119,7 +119,8 @@ void Resolver::use_given_code(const Request& request, Resolution& result) const 
           purpose_ == Purpose::Ahead
               ? ""
               : request.target.plugin->find({sizeof(OplCode), -1, step.kind.c_str(), request.target.name.c_str(), "", 0,
-                                             step.entry.c_str(), nullptr, 0, nullptr, set_.manifest().folder().c_str()});
+                                             step.entry.c_str(), nullptr, 0, nullptr, set_.manifest().folder().c_str(),
+                                             ""});
       const std::string why = offer(request, artifact, Origin::Library, path, result);
       note(result, "library", why.empty() ? path : why);
     } catch (const Error& error) {
@@ -218,10 +219,16 @@ void Resolver::build(const Request& request, const Toolchain& toolchain, Resolut
                         result.trace_text()));
   Runtime& runtime = Runtime::get();
   const auto start = std::chrono::steady_clock::now();
+  bool told = purpose_ == Purpose::Ahead;  // That shows its own progress.
   Artifact artifact;
   try {
     artifact = compile(recipe, request.build, purpose_ == Purpose::Ahead, toolchain, [&] {
       turn.show_life();
+      if (!told && std::chrono::steady_clock::now() - start > std::chrono::seconds(1)) {
+        log(OPL_LOG_WARNING, cat("still compiling ", recipe.variant.label(), " for ", request.build.text(),
+                                 "; `oploader warm` does this ahead of time"));
+        told = true;
+      }
       request.poll();
     });
   } catch (const Error&) {

@@ -30,7 +30,8 @@ void check_keys(const Step& step, uint32_t flags, const Plugin& plugin) {
     using Form = Param::Form;
     if ((flags & OPL_KIND_GRID) != 0 && param.form == Form::Allocator)
       fail(OPL_MANIFEST_ERROR, "params: device code cannot call 'allocator'; declare scratch");
-    if ((flags & OPL_KIND_LIBRARY_OP) == 0 && (param.wrapping != 0 || param.form == Form::Text || param.form == Form::DType))
+    if ((flags & OPL_KIND_LIBRARY_OP) == 0 &&
+        (param.wrapping != 0 || param.form == Form::Text || param.form == Form::DType))
       fail(OPL_MANIFEST_ERROR, "params: ", kind, " takes no lists or objects; those are for a vendor library's ops");
     if ((flags & OPL_KIND_STATED) != 0 && param.form == Form::Real && param.wrapping == 0 && !param.stated) {
       fail(OPL_MANIFEST_ERROR, "params: ", kind, " cannot tell whether ", step.entry, " takes '", param.text,

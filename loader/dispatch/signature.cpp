@@ -110,7 +110,8 @@ void check_signature(const Variant& variant, const Signature& signature) {
 
 Signature stated_signature(const Variant& variant) {
   Signature signature;
-  for (const Param& param : variant.step->params) signature.emplace_back(stated_type(variant, param)).flags |= param.wrapping;
+  for (const Param& param : variant.step->params)
+    signature.emplace_back(stated_type(variant, param)).flags |= param.wrapping;
   return signature;
 }
 

@@ -2,9 +2,9 @@
 
 #include "manifest/declaration.h"
 #include "manifest/expression_parser.h"
+#include "oploader/plugin.h"
 #include "support/error.h"
 #include "support/json.h"
-#include "oploader/plugin.h"
 
 namespace opl {
 namespace {

@@ -44,9 +44,8 @@ Plugin::Plugin(const fs::path& path) : path_(path) {
          int{OPL_PLUGIN_ABI_VERSION}, "; install a matching plugin");
   }
   const OplPlugin& t = table_;
-  const bool complete = t.name && t.evidence && t.open && t.claim && t.survey &&
-                        t.devices && t.device && t.target && t.rank && t.toolchain && t.compile && t.load && t.launch &&
-                        t.memory && t.sync;
+  const bool complete = t.name && t.evidence && t.open && t.claim && t.survey && t.devices && t.device && t.target &&
+                        t.rank && t.toolchain && t.compile && t.load && t.launch && t.memory && t.sync;
   if (!complete) fail(OPL_NOT_AVAILABLE, path, " leaves entries of the plugin table out");
   name_ = t.name;
   kinds_ = named_list(t.kinds);
@@ -74,11 +73,16 @@ std::vector<Target> Plugin::survey() const {
   return targets;
 }
 
-std::vector<Device> Plugin::devices() const {
+int Plugin::device_count() const {
   Reply reply;
   int32_t count = 0;
   int32_t current = 0;
   reply.check(table_.devices(&count, &current, &reply));
+  return count;
+}
+
+std::vector<Device> Plugin::devices() const {
+  const int count = device_count();
   std::vector<Device> devices;
   devices.reserve(count);
   for (int ordinal = 0; ordinal < count; ++ordinal) devices.push_back(device(ordinal));

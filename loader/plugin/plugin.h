@@ -54,6 +54,7 @@ class Plugin {
   void configure() const;
   OplClaim claim(int32_t device_type, std::string& reason) const;
   std::vector<Target> survey() const;
+  int device_count() const;
   std::vector<Device> devices() const;
   Device current_device() const;
   Device device(int ordinal) const;

@@ -94,6 +94,23 @@ Target PluginRegistry::target(const std::string& text) {
   return get(lower(text.substr(0, colon))).target(text.substr(colon + 1));
 }
 
+Strings PluginRegistry::open_names() const {
+  const StateLock lock;
+  Strings names;
+  for (const auto& entry : open_) names.push_back(entry.first);
+  return names;
+}
+
+const Plugin& PluginRegistry::for_tensors(int32_t device_type, std::string_view backend, const Strings& likely) {
+  if (backend.empty()) return owner(device_type, likely);
+  const Plugin& plugin = get(lower(backend));
+  if (std::string reason; plugin.claim(device_type, reason) == OPL_CLAIM_NO) {
+    fail(OPL_ARGUMENT_ERROR, "the ", plugin.name(), " backend cannot take tensors of DLPack device type ", device_type,
+         ": ", reason);
+  }
+  return plugin;
+}
+
 const Plugin& PluginRegistry::owner(int32_t device_type, const Strings& likely) {
   std::string reason;
   for (const std::string& name : likely) {

@@ -28,6 +28,9 @@ class PluginRegistry {
   Target target(const std::string& text);
   // The plugin whose tensors have this DLPack device type. Those `likely` are asked first, so that others stay shut.
   const Plugin& owner(int32_t device_type, const Strings& likely);
+  // The same, unless the caller has named a backend.
+  const Plugin& for_tensors(int32_t device_type, std::string_view backend, const Strings& likely);
+  Strings open_names() const;
 
  private:
   std::map<std::string, Found> open_;

@@ -9,11 +9,25 @@
 #include "support/state_lock.h"
 
 namespace opl {
+namespace {
+
+OplLogger callers_logger = nullptr;
+void* callers_data = nullptr;
+
+}  // namespace
+
+void set_logger(OplLogger logger, void* user) {
+  const StateLock lock;
+  callers_logger = logger;
+  callers_data = user;
+}
 
 void log(OplLogLevel level, const std::string& message) {
-  if (level < log_level()) return;
   // The state lock, unlike spdlog's own, is safe across a fork.
   const StateLock lock;
+  const bool setting_applies = !setting("log").empty();
+  if (callers_logger) callers_logger(callers_data, level, message.c_str(), setting_applies ? 1 : 0);
+  if ((callers_logger && !setting_applies) || level < log_level()) return;
   static spdlog::logger* const logger = [] {
     auto* made = new spdlog::logger("oploader", std::make_shared<spdlog::sinks::stderr_sink_st>());
     made->set_pattern("%n %l: %v");

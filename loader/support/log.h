@@ -2,11 +2,14 @@
 
 #include <string>
 
-#include "oploader/types.h"
+#include "oploader/oploader.h"
 
 namespace opl {
 
-// Writes to stderr if OPLOADER_LOG lets the level through.
+// As opl_set_logger().
+void set_logger(OplLogger logger, void* user);
+
+// Tells the logger, and writes to stderr if OPLOADER_LOG lets the level through.
 void log(OplLogLevel level, const std::string& message);
 
 // Of the warnings on one topic, only the first is logged as a warning.

@@ -25,6 +25,7 @@ struct Task {
 // docs/c-api.md describes each one's options and report.
 Json stats_task(const Task& task);
 Json devices_task(const Task& task);
+Json describe_task(const Task& task);
 Json inspect_task(const Task& task);
 Json warm_task(const Task& task);
 Json preload_task(const Task& task);

@@ -35,11 +35,14 @@ class Conformance {
   Json run() {
     check_without_device();
     std::vector<Device> devices;
-    check("there is a device", [&] {
-      devices = plugin_.devices();
-      if (devices.empty()) fail(OPL_NOT_AVAILABLE, "the plugin counts none");
-      return cat(devices.size(), " x ", devices[0].name, " (", devices[0].target.text(), ')');
-    }, /*may_lack=*/true);
+    check(
+        "there is a device",
+        [&] {
+          devices = plugin_.devices();
+          if (devices.empty()) fail(OPL_NOT_AVAILABLE, "the plugin counts none");
+          return cat(devices.size(), " x ", devices[0].name, " (", devices[0].target.text(), ')');
+        },
+        /*may_lack=*/true);
     // The last is the least likely to be the thread's current one.
     if (!devices.empty()) check_device(devices.back(), static_cast<int>(devices.size()));
 
@@ -88,7 +91,8 @@ class Conformance {
     check("another vendor's tensors are refused", [&] {
       constexpr int32_t kUnassigned = 9999;
       std::string reason;
-      expect(plugin_.claim(kUnassigned, reason) == OPL_CLAIM_NO && !reason.empty(), "it claims them, or gives no reason");
+      expect(plugin_.claim(kUnassigned, reason) == OPL_CLAIM_NO && !reason.empty(),
+             "it claims them, or gives no reason");
       return "";
     });
     check("an unknown target is refused", [&] {
@@ -154,17 +158,20 @@ class Conformance {
       constexpr std::string_view kDamaged = "\177ELF and then nothing that is valid";
       const std::string_view bytes = (kind.flags & OPL_KIND_LIBRARY_OP) != 0 ? "" : kDamaged;
       const std::vector<OplSettingValue> settings(plugin_.settings().size());
-      const OplCode code{sizeof code, device.ordinal, kind.name,       target.c_str(), bytes.data(), bytes.size(),
-                         "NoSuchEntry", nullptr,      0,               settings.data(), ""};
+      const OplCode code{sizeof code,   device.ordinal, kind.name, target.c_str(),  bytes.data(), bytes.size(),
+                         "NoSuchEntry", nullptr,        0,         settings.data(), "",           ""};
       expect_refusal([&] { plugin_.load(code); }, OPL_NOT_AVAILABLE);
       return "";
     });
     if ((kind.flags & OPL_KIND_LIBRARY_OP) != 0) return;
-    check(cat(kind.name, ": there is a compiler"), [&] {
-      const Toolchain toolchain = plugin_.toolchain(kind.name, target);
-      expect(plugin_.toolchain(kind.name, target).id == toolchain.id, "its id changes by itself");
-      return toolchain.path;
-    }, /*may_lack=*/true);
+    check(
+        cat(kind.name, ": there is a compiler"),
+        [&] {
+          const Toolchain toolchain = plugin_.toolchain(kind.name, target);
+          expect(plugin_.toolchain(kind.name, target).id == toolchain.id, "its id changes by itself");
+          return toolchain.path;
+        },
+        /*may_lack=*/true);
   }
 
   void check_assumptions(const Device& device) {
@@ -189,13 +196,16 @@ class Conformance {
     }
     for (const std::string& op : set->manifest().op_names()) {
       const std::string name = cat(set->manifest().name(), '.', op);
+      const Strings backends = backends_of(set->op(op).model());
+      if (std::count(backends.begin(), backends.end(), plugin_.name()) == 0) continue;
       announce(name);
       for (const Json& result : verify_op(set->op(op), task_.caller, &plugin_)) {
         if (result["target"].is_null()) continue;
         const bool failed = result["status"] == "failed";
         add(cat(name, " on device ", json_text(result["ordinal"])), result["status"],
-            result["status"] == "passed" ? set->op(op).model().doc
-                                         : cat(failed ? set->op(op).model().doc + " " : "", result["detail"].get<std::string>()));
+            result["status"] == "passed"
+                ? set->op(op).model().doc
+                : cat(failed ? set->op(op).model().doc + " " : "", result["detail"].get<std::string>()));
       }
     }
   }

@@ -76,7 +76,8 @@ class Verifier {
     for (const Device& device : devices_) {
       for (const Route& route : op.routes(device.target)) {
         if (!route.excluded.empty()) continue;
-        while (references.size() < examples.size()) references.push_back(reference_for(op, examples[references.size()]));
+        while (references.size() < examples.size())
+          references.push_back(reference_for(op, examples[references.size()]));
         results.push_back(verify_impl(op, device, route, examples, references));
       }
     }
@@ -97,8 +98,7 @@ class Verifier {
   };
 
   Reference reference_for(const LiveOp& op, const Example& example) const {
-    if (std::optional<Example> result = ask_caller(op, example, caller_))
-      return {std::move(result), "the reference"};
+    if (std::optional<Example> result = ask_caller(op, example, caller_)) return {std::move(result), "the reference"};
     try {
       const Device host = Runtime::get().plugins.owner(OPL_DEVICE_CPU, backends_of(op.model())).device(0);
       std::optional<Trial> trial = run_trial(op, host, 0, example, kReferenceFiller, caller_);
@@ -111,13 +111,15 @@ class Verifier {
 
   Json verify_impl(const LiveOp& op, const Device& device, const Route& route, const std::vector<Example>& examples,
                    const std::vector<Reference>& references) const {
-    Json result{{"op", op.model().name},
-                {"target", device.target.text()},
-                {"ordinal", device.ordinal},
-                {"impl", route.number},
-                {"cases", 0},
-                {"status", "skipped"},
-                {"detail", route.impl->optional ? "the op's example does not reach it, or it is optional and has no code" : "the op's example does not reach it"}};
+    Json result{
+        {"op", op.model().name},
+        {"target", device.target.text()},
+        {"ordinal", device.ordinal},
+        {"impl", route.number},
+        {"cases", 0},
+        {"status", "skipped"},
+        {"detail", route.impl->optional ? "the op's example does not reach it, or it is optional and has no code"
+                                        : "the op's example does not reach it"}};
     int cases = 0;
     for (size_t i = 0; i < examples.size(); ++i) {
       std::string fault;

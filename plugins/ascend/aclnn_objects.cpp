@@ -14,9 +14,9 @@ struct AclDType {
 };
 
 constexpr AclDType kDTypes[] = {
-    {OPL_FLOAT, 32, 0}, {OPL_FLOAT, 16, 1}, {OPL_INT, 8, 2},     {OPL_INT, 32, 3},     {OPL_UINT, 8, 4},
-    {OPL_INT, 16, 6},   {OPL_UINT, 16, 7},  {OPL_UINT, 32, 8},   {OPL_INT, 64, 9},     {OPL_UINT, 64, 10},
-    {OPL_FLOAT, 64, 11}, {OPL_BOOL, 8, 12}, {OPL_BFLOAT, 16, 27}, {OPL_F8E5M2, 8, 35}, {OPL_F8E4M3, 8, 36},
+    {OPL_FLOAT, 32, 0},  {OPL_FLOAT, 16, 1}, {OPL_INT, 8, 2},      {OPL_INT, 32, 3},    {OPL_UINT, 8, 4},
+    {OPL_INT, 16, 6},    {OPL_UINT, 16, 7},  {OPL_UINT, 32, 8},    {OPL_INT, 64, 9},    {OPL_UINT, 64, 10},
+    {OPL_FLOAT, 64, 11}, {OPL_BOOL, 8, 12},  {OPL_BFLOAT, 16, 27}, {OPL_F8E5M2, 8, 35}, {OPL_F8E4M3, 8, 36},
 };
 
 // As torch_npu labels plain tensors, since that is what packages are tested with: NCL, NCHW, NCDHW, and else ND.
@@ -68,7 +68,8 @@ void* Objects::tensor(const OplTensor& tensor) {
   }
   if (std::count(tensor.shape, tensor.shape + tensor.ndim, 0) != 0) span = 0;
   return make(calls_.tensor, tensor.shape, static_cast<uint64_t>(tensor.ndim), acl_dtype(tensor.dtype), strides,
-              int64_t{0}, format_of(tensor.ndim), &span, uint64_t{1}, static_cast<char*>(tensor.data) + tensor.byte_offset);
+              int64_t{0}, format_of(tensor.ndim), &span, uint64_t{1},
+              static_cast<char*>(tensor.data) + tensor.byte_offset);
 }
 
 void* Objects::scalar(OplParamType type, void* value) {

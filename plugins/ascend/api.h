@@ -37,33 +37,34 @@ struct LoadOptions {
 };
 
 // X(exported name, parameters). Each returns a Result.
-#define OPL_ACL_CALLS(X)                                                                                              \
-  X(aclInit, (const char* config))                                                                                    \
-  X(aclrtGetDeviceCount, (uint32_t* count))                                                                           \
-  X(aclrtGetDevice, (int32_t* device))                                                                                \
-  X(aclrtSetDevice, (int32_t device))                                                                                 \
-  X(aclrtGetCurrentContext, (void** context))                                                                         \
-  X(aclrtSetCurrentContext, (void* context))                                                                          \
-  X(aclrtGetDeviceInfo, (uint32_t device, int attribute, int64_t* value))                                             \
-  X(aclrtMalloc, (void** address, size_t bytes, int policy))                                                          \
-  X(aclrtFree, (void* address))                                                                                       \
-  X(aclrtMemcpy, (void* to, size_t room, const void* from, size_t bytes, int kind))                                   \
-  X(aclrtMemsetAsync, (void* to, size_t room, int32_t byte, size_t bytes, void* stream))                              \
-  X(aclrtSynchronizeStream, (void* stream))                                                                           \
-  X(aclrtBinaryLoadFromData, (const void* image, size_t bytes, const LoadOptions* options, void** binary))            \
-  X(aclrtBinaryGetFunction, (void* binary, const char* name, void** function))                                        \
-  X(aclrtBinaryUnLoad, (void* binary))                                                                                \
-  X(aclrtKernelArgsInit, (void* function, void** arguments))                                                          \
-  X(aclrtKernelArgsAppend, (void* arguments, void* value, size_t bytes, void** param))                                \
-  X(aclrtKernelArgsFinalize, (void* arguments))                                                                       \
-  X(aclrtLaunchKernelWithConfig, (void* function, uint32_t blocks, void* stream, void* config, void* arguments, void* reserved))
+#define OPL_ACL_CALLS(X)                                                                                   \
+  X(aclInit, (const char* config))                                                                         \
+  X(aclrtGetDeviceCount, (uint32_t * count))                                                               \
+  X(aclrtGetDevice, (int32_t * device))                                                                    \
+  X(aclrtSetDevice, (int32_t device))                                                                      \
+  X(aclrtGetCurrentContext, (void** context))                                                              \
+  X(aclrtSetCurrentContext, (void* context))                                                               \
+  X(aclrtGetDeviceInfo, (uint32_t device, int attribute, int64_t* value))                                  \
+  X(aclrtMalloc, (void** address, size_t bytes, int policy))                                               \
+  X(aclrtFree, (void* address))                                                                            \
+  X(aclrtMemcpy, (void* to, size_t room, const void* from, size_t bytes, int kind))                        \
+  X(aclrtMemsetAsync, (void* to, size_t room, int32_t byte, size_t bytes, void* stream))                   \
+  X(aclrtSynchronizeStream, (void* stream))                                                                \
+  X(aclrtBinaryLoadFromData, (const void* image, size_t bytes, const LoadOptions* options, void** binary)) \
+  X(aclrtBinaryGetFunction, (void* binary, const char* name, void** function))                             \
+  X(aclrtBinaryUnLoad, (void* binary))                                                                     \
+  X(aclrtKernelArgsInit, (void* function, void** arguments))                                               \
+  X(aclrtKernelArgsAppend, (void* arguments, void* value, size_t bytes, void** param))                     \
+  X(aclrtKernelArgsFinalize, (void* arguments))                                                            \
+  X(aclrtLaunchKernelWithConfig,                                                                           \
+    (void* function, uint32_t blocks, void* stream, void* config, void* arguments, void* reserved))
 
 // The first three came with CANN 9.1.
-#define OPL_ACL_OPTIONAL_CALLS(X)                                                                                     \
-  X(aclrtFunctionGetParamCount, (const void* function, size_t* count))                                                \
-  X(aclrtFunctionGetParamInfo, (const void* function, size_t position, size_t* offset, size_t* bytes))                \
-  X(aclrtLaunchKernelWithArgsArray, (void* function, uint32_t blocks, void* stream, void* config, void** values))     \
-  X(aclrtGetLastError, (int level))                                                                                   \
+#define OPL_ACL_OPTIONAL_CALLS(X)                                                                                 \
+  X(aclrtFunctionGetParamCount, (const void* function, size_t* count))                                            \
+  X(aclrtFunctionGetParamInfo, (const void* function, size_t position, size_t* offset, size_t* bytes))            \
+  X(aclrtLaunchKernelWithArgsArray, (void* function, uint32_t blocks, void* stream, void* config, void** values)) \
+  X(aclrtGetLastError, (int level))                                                                               \
   X(aclmdlRICaptureThreadExchangeMode, (int* mode))
 
 struct Api {

@@ -81,7 +81,8 @@ class Program {
     std::string log = handle_ ? fetch("CompileLog") : "";
     std::erase(log, '\0');
     if (result == kInternalError && trim(log).empty()) {
-      fail(OPL_NOT_AVAILABLE, name, " gave CANN error ", result, ", as it does when the install around ", library_.name(),
+      fail(OPL_NOT_AVAILABLE, name, " gave CANN error ", result, ", as it does when the install around ",
+           library_.name(),
            " lacks tools/bisheng_compiler/lib/libasrtc.so or the Ascend C headers; install the whole toolkit");
     }
     fail(OPL_COMPILE_ERROR, name, " gave CANN error ", result, '\n', trim(log));
@@ -123,7 +124,7 @@ Built compile_with_aclrtc(const Build& build) {
     const Program program(library, text);
     program.compile(options);
     built.code = program.fetch("BinData");
-    if (built.code.find(cat("_Z", build.entry.size(), build.entry)) == std::string::npos) {
+    if (built.code.find(cat('\0', "_Z", build.entry.size(), build.entry)) == std::string::npos) {
       if (built.code.find(build.entry) != std::string::npos) return built;
       fail(OPL_COMPILE_ERROR, "the source has no kernel named ", build.entry);
     }
@@ -159,7 +160,8 @@ Built compile_with_bisheng(const Build& build) {
       "  return aclrtGetLastError(ACL_RT_THREAD_LEVEL);\n"
       "}\n",
       {architecture_flag(build), "-std=c++17", "-O2", "-fPIC", cat("-I", cann.root / "include")},
-      {cat("-L", cann.root / "lib64"), "-lruntime", cann.runtime.filename() == "libacl_rt.so" ? "-lacl_rt" : "-lascendcl"},
+      {cat("-L", cann.root / "lib64"), "-lruntime",
+       cann.runtime.filename() == "libacl_rt.so" ? "-lacl_rt" : "-lascendcl"},
       {cann.root}};
   compiler.one_step = true;
   return compile_host_library(compiler, build);

@@ -61,7 +61,8 @@ class DeviceKernel final : public Kernel {
     void* unused = nullptr;
     driver_.check(api.aclrtKernelArgsInit(function_, &arguments), "aclrtKernelArgsInit");
     for (size_t i = 0; i < sizes_.size(); ++i)
-      driver_.check(api.aclrtKernelArgsAppend(arguments, launch.values[i], sizes_[i], &unused), "aclrtKernelArgsAppend");
+      driver_.check(api.aclrtKernelArgsAppend(arguments, launch.values[i], sizes_[i], &unused),
+                    "aclrtKernelArgsAppend");
     driver_.check(api.aclrtKernelArgsFinalize(arguments), "aclrtKernelArgsFinalize");
     driver_.check(api.aclrtLaunchKernelWithConfig(function_, blocks, launch.stream, nullptr, arguments, nullptr),
                   "the launch");
@@ -83,7 +84,8 @@ Kernel* load_device_kernel(const AclDriver& driver, const OplCode& code) {
   if (!is_whole_elf({code.bytes, code.byte_count}))
     fail(OPL_NOT_AVAILABLE, "it is not a whole device ELF file, as CANN's aclrtc or ascendc_fatbin_library makes");
   // The magic matters only for a binary that does not say which cores it is for.
-  LoadOption magic{kMagicOption, {kMagics[family_named(code.target).has_separate_cores ? code.settings[0].values[0] : 0]}};
+  LoadOption magic{kMagicOption,
+                   {kMagics[family_named(code.target).has_separate_cores ? code.settings[0].values[0] : 0]}};
   const LoadOptions options{&magic, 1};
   void* binary = nullptr;
   if (const int result = api.aclrtBinaryLoadFromData(code.bytes, code.byte_count, &options, &binary); result != 0) {

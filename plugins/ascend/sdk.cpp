@@ -27,7 +27,8 @@ fs::path root_of(const fs::path& runtime) {
 Cann Cann::find() {
   std::vector<fs::path> stubs;
   // libascendcl is the runtime's older name.
-  const bool only_older_is_loaded = loaded_libraries("libacl_rt.so").empty() && !loaded_libraries("libascendcl.so").empty();
+  const bool only_older_is_loaded =
+      loaded_libraries("libacl_rt.so").empty() && !loaded_libraries("libascendcl.so").empty();
   for (const char* name : {only_older_is_loaded ? "libascendcl" : "libacl_rt", "libascendcl"}) {
     const std::vector<fs::path> found = search_for(name).candidates(&stubs);
     if (!found.empty()) return {found.front(), root_of(found.front())};

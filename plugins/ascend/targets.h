@@ -7,7 +7,7 @@ namespace opl::plugin::ascend {
 // Chips that run the same code. Two families may share a compiler architecture, but packages are built for one.
 struct Family {
   std::string_view name;
-  int architecture;  // the compiler's --npu-arch is dav-<this>
+  int architecture;         // the compiler's --npu-arch is dav-<this>
   bool has_separate_cores;  // cube and vector; these are also the families that aclrtc builds for
 };
 

@@ -14,7 +14,7 @@ class DriverBackend : public Backend {
   Strings survey() override;
   DeviceCount devices() final { return driver().devices(); }
   TargetInfo device(int ordinal) final;
-  Kernel* load(const OplCode& code) final;
+  Kernel* load(const OplCode& code) override;
   void memory(OplMemoryOp op, int device, void* stream, void*& to, const void* from, size_t bytes) final;
   void sync(int device, void* stream) final;
 

@@ -14,8 +14,8 @@ struct HostCompiler {
   Strings compile_flags;
   Strings link_flags;
   std::vector<fs::path> own_headers;  // folders whose headers count as the system's, though the compiler lists them
-  Strings linker{};  // if not `command`
-  bool one_step = false;  // compile and link in one run, for a driver that adds libraries of its own only then
+  Strings linker{};                   // if not `command`
+  bool one_step = false;   // compile and link in one run, for a driver that adds libraries of its own only then
   std::string launcher{};  // source that defines opl_launch, a function to call in place of the entry
 };
 

@@ -6,10 +6,10 @@ namespace opl::plugin {
 
 // Where a vendor's library may be, in the order of preference.
 struct LibrarySearch {
-  std::string prefix;     // of its file name: "libnvrtc"
-  Strings wheel_folders;  // relative to a folder of Python packages; one part may end in *
-  Strings root_variables;  // each may go on with a folder: "HOME/sdk"
-  Strings roots;  // the last part may end in *
+  std::string prefix;                       // of its file name: "libnvrtc"
+  Strings wheel_folders;                    // relative to a folder of Python packages; one part may end in *
+  Strings root_variables;                   // each may go on with a folder: "HOME/sdk"
+  Strings roots;                            // the last part may end in *
   Strings library_folders{"lib64", "lib"};  // of a root
 
   // Copies that the process has loaded, then those of wheels, the variables' roots, LD_LIBRARY_PATH and the usual

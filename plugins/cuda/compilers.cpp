@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "common/host_compiler.h"
+#include "common/search.h"
 #include "common/source.h"
 #include "cuda/driver.h"
 #include "cuda/targets.h"
 #include "gpu/rtc.h"
-#include "common/search.h"
 #include "support/elf.h"
 #include "support/hash.h"
 
@@ -31,8 +31,7 @@ std::string prelude(std::string_view int64, const Build& build) {
 }
 
 void check_flags(const Build& build) {
-  refuse_target_flags(build,
-                           {"-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code"});
+  refuse_target_flags(build, {"-arch", "--gpu-architecture", "-gencode", "--generate-code", "-code", "--gpu-code"});
 }
 
 // From the file's name, since opening the library takes longer than a cache hit should. 0 if it does not say.

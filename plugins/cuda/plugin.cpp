@@ -1,8 +1,9 @@
+#include "common/driver_backend.h"
 #include "cuda/compilers.h"
 #include "cuda/driver.h"
 #include "cuda/look_alike.h"
+#include "cuda/nvtx.h"
 #include "cuda/targets.h"
-#include "common/driver_backend.h"
 
 namespace opl::plugin::cuda {
 namespace {
@@ -73,6 +74,8 @@ class CudaBackend final : public DriverBackend {
   Built compile(const Build& build) override {
     return build.kind == "host" ? compile_with_nvcc(build) : compile_with_nvrtc(build);
   }
+
+  Kernel* load(const OplCode& code) override { return named_for_profilers(DriverBackend::load(code), code.name); }
 
  private:
   std::unique_ptr<Driver> start_driver() override { return cuda::start_driver(); }

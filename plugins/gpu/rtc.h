@@ -27,7 +27,6 @@ std::vector<uint32_t> probe_numbers(std::string_view code);
 // Changes with the standard headers that oploader supplies.
 std::string standard_headers_identity();
 
-
 // For host code: the source of opl_launch_error(), which asks the runtime whose names start with `api`.
 std::string launch_error_function(const std::string& api);
 

@@ -13,8 +13,7 @@ namespace opl::plugin::rocm {
 namespace {
 
 void check_flags(const Build& build) {
-  refuse_target_flags(build,
-                           {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu", "-mwavefrontsize"});
+  refuse_target_flags(build, {"--offload-arch", "--gpu-architecture", "--amdgpu-target", "-mcpu", "-mwavefrontsize"});
 }
 
 Strings target_flags(const Build& build) {

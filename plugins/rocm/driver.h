@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/driver.h"
 #include "common/search.h"
+#include "gpu/driver.h"
 
 namespace opl::plugin::rocm {
 

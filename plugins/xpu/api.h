@@ -31,9 +31,9 @@ static_assert(sizeof(Descriptor) == 64 && offsetof(Descriptor, code) == 8 && off
   X(xpu_device_list, (int* ids))                                               \
   X(xpu_current_device, (int* device))                                         \
   X(xpu_set_device, (int device))                                              \
-  X(xpu_device_get_attr, (uint64_t* value, int attribute, int device))         \
-  X(xpu_get_runtime_version, (uint32_t* major, uint32_t* minor))               \
-  X(xpu_get_driver_version, (uint32_t* major, uint32_t* minor))                \
+  X(xpu_device_get_attr, (uint64_t * value, int attribute, int device))        \
+  X(xpu_get_runtime_version, (uint32_t * major, uint32_t * minor))             \
+  X(xpu_get_driver_version, (uint32_t * major, uint32_t * minor))              \
   X(xpu_malloc, (void** address, uint64_t bytes, int kind))                    \
   X(xpu_free, (void* address))                                                 \
   X(xpu_memcpy, (void* to, const void* from, uint64_t bytes, int kind))        \
@@ -43,8 +43,9 @@ static_assert(sizeof(Descriptor) == 64 && offsetof(Descriptor, code) == 8 && off
   X(xpu_launch_async, (void* descriptor))
 
 // The first is XRE 5's, and the others XRE 4's.
-#define OPL_XPU_FUNCTION_PARAMETERS \
-  (void** function, uint64_t code, uint32_t bytes, uint32_t start, uint32_t param_words, uint64_t hash, const char* name, bool on_device)
+#define OPL_XPU_FUNCTION_PARAMETERS                                                                     \
+  (void** function, uint64_t code, uint32_t bytes, uint32_t start, uint32_t param_words, uint64_t hash, \
+   const char* name, bool on_device)
 #define OPL_XPU_OPTIONAL_CALLS(X)                                                           \
   X(xpu_memcpy_async, (void* to, const void* from, uint64_t bytes, int kind, void* stream)) \
   X(xpu_create_cl_func, OPL_XPU_FUNCTION_PARAMETERS)                                        \

@@ -47,7 +47,8 @@ __attribute__((visibility("default"))) int opl_launch_code() {
 std::string launcher(const std::string& entry) {
   return cat("template <class> struct opl_launcher;\n",
              "template <class... opl_params> struct opl_launcher<void (*)(opl_params...)> {\n",
-             "  static void run(opl_params... opl_values, long long opl_clusters, long long opl_cores, XPUStream opl_stream) {\n",
+             "  static void run(opl_params... opl_values, long long opl_clusters, long long opl_cores, XPUStream "
+             "opl_stream) {\n",
              "    ", entry, "<<<int(opl_clusters), int(opl_cores), opl_stream>>>(opl_values...);\n  }\n};\n",
              "#define opl_launch &opl_launcher<decltype(&", entry, ")>::run\n");
 }
@@ -62,7 +63,8 @@ Toolchain find_xtdk() {
   const fs::path headers = find_runtime_headers(runtime);
   const fs::path linker = find_program("c++");
   if (linker.empty()) fail(OPL_NOT_AVAILABLE, "XTDK's objects are linked with c++, which is not on PATH; install g++");
-  Toolchain toolchain{compiler, {file_identity(compiler), file_identity(runtime)}, {compiler, runtime, headers, linker}};
+  Toolchain toolchain{
+      compiler, {file_identity(compiler), file_identity(runtime)}, {compiler, runtime, headers, linker}};
   // The driver may stay the same while the libraries that hold the compiler change.
   for (const std::string& name : list_folder(root_of(compiler) / "shlib")) {
     if (const fs::path library = root_of(compiler) / "shlib" / name; is_file(library))
@@ -75,7 +77,8 @@ Built compile_with_xtdk(const Build& build) {
   refuse_target_flags(build, {"--xpu-arch", "-mcpu", "--target"});
   const fs::path root = root_of(build.locator[0]);
   const std::string inherited = environment("LD_LIBRARY_PATH");
-  ::setenv("LD_LIBRARY_PATH", cat(root / "shlib", ':', root / "lib", inherited.empty() ? "" : ":", inherited).c_str(), 1);
+  ::setenv("LD_LIBRARY_PATH", cat(root / "shlib", ':', root / "lib", inherited.empty() ? "" : ":", inherited).c_str(),
+           1);
   const int number = generation_named(build.target).number;
   HostCompiler compiler{
       {build.locator[0], "-x", "xpu"},

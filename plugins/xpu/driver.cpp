@@ -91,8 +91,8 @@ void XreDriver::check_linked_runtime(std::string_view library) const {
   if (start == std::string_view::npos) return;
   const std::string needed(library.substr(start, library.find('\0', start) - start));
   if (!loaded_library(needed).empty()) return;
-  fail(OPL_NOT_AVAILABLE, "it was built against the XRE whose runtime is ", needed, ", but this process uses ", runtime_,
-       "; build it again with that XRE");
+  fail(OPL_NOT_AVAILABLE, "it was built against the XRE whose runtime is ", needed, ", but this process uses ",
+       runtime_, "; build it again with that XRE");
 }
 
 Kernel* XreDriver::load(const OplCode& code) const {

@@ -46,8 +46,9 @@ class RawImage final : public Kernel {
     descriptor_ = {engine, 0, image_.data(), bytes, 0, 0, hash, name_.c_str(), nullptr, 0};
     // The descriptor's layout is known only for the runtimes that cannot make one.
     if (const auto create = engine == 0 ? driver.api().xpu_create_cl_func : driver.api().xpu_create_sd_func) {
-      driver.check(create(&function_, reinterpret_cast<uintptr_t>(image_.data()), bytes, 0, 0, hash, name_.c_str(), false),
-                   "describing the image", OPL_NOT_AVAILABLE);
+      driver.check(
+          create(&function_, reinterpret_cast<uintptr_t>(image_.data()), bytes, 0, 0, hash, name_.c_str(), false),
+          "describing the image", OPL_NOT_AVAILABLE);
     }
   }
 
@@ -55,8 +56,9 @@ class RawImage final : public Kernel {
     check_flat_geometry(launch, kMostClusters, generation_.cores);
     const Api& api = driver_.api();
     const OnDevice on_device(driver_, ordinal_);
-    driver_.check(api.xpu_launch_config(static_cast<int>(launch.grid[0]), static_cast<int>(launch.block[0]), launch.stream),
-                  "xpu_launch_config");
+    driver_.check(
+        api.xpu_launch_config(static_cast<int>(launch.grid[0]), static_cast<int>(launch.block[0]), launch.stream),
+        "xpu_launch_config");
     for (size_t i = 0, offset = 0; i < params_.size(); ++i) {
       const size_t slot = std::max<size_t>(size_of(params_[i]), 4);
       if (generation_.number >= 3) offset += offset % slot;

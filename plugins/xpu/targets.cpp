@@ -32,7 +32,8 @@ const Generation* find_generation(std::string_view text) {
 
 const Generation& generation_named(std::string_view text) {
   if (const Generation* generation = find_generation(text)) return *generation;
-  fail(OPL_ARGUMENT_ERROR, "'", text, "' is not a Kunlunxin target; XTDK's are xpu1, xpu2 (R200, R300) and xpu3 (P800)");
+  fail(OPL_ARGUMENT_ERROR, "'", text,
+       "' is not a Kunlunxin target; XTDK's are xpu1, xpu2 (R200, R300) and xpu3 (P800)");
 }
 
 }  // namespace opl::plugin::xpu

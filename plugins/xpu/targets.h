@@ -10,7 +10,7 @@ struct Generation {
   std::string_view name;
   int number;
   uint64_t last_model;
-  int64_t cores;  // in a cluster
+  int64_t cores;              // in a cluster
   std::string_view products;  // each between spaces
 };
 

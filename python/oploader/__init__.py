@@ -7,6 +7,7 @@
 # Start-up time is a feature: this file imports only what a first call needs, and the rest comes on first use.
 import os
 import sys
+from _weakref import ref
 
 from . import _core
 from ._core import (
@@ -24,7 +25,7 @@ from ._core import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
-    from typing import Any
+    from typing import Any, ClassVar
 
     from ._tasks import PathLike, devices, inspect, stats, verify, warm
 
@@ -51,32 +52,97 @@ __all__ = [
 ]
 
 
+class _Source:
+    """An open manifest. Its pickle says how to open it again."""
+
+    # By serial number, as text: torch's tracer passes only constants to a function that it does not read.
+    opened: "ClassVar[dict[str, ref[_Source]]]" = {}
+    serials = map(str, range(sys.maxsize))
+
+    def __init__(self, location: bytes, text: str | None = None) -> None:
+        """`location` is what load() takes or, for a manifest's text, its folder."""
+        self.handle = _open(location) if text is None else _core.load_text(text, location)
+        self.name = _core.set_name(self.handle)
+        self.arguments = _core.set_source(self.handle) if text is None else location, text
+        serial = self.serial = next(self.serials)
+        self.opened[serial] = ref(self, lambda _, opened=self.opened: opened.pop(serial))  # type: ignore[misc]
+
+    def __reduce__(self) -> "tuple[Any, ...]":
+        return _Source, self.arguments
+
+
+def _open(location: bytes) -> object:
+    try:
+        return _core.load(location)
+    except ManifestError:
+        # Reading the entry points takes longer than all the rest, so it is left until a name is not found.
+        if b"/" in location:
+            raise
+        from ._packages import register_op_sets
+
+        if not register_op_sets(os.fsdecode(location)):
+            raise
+    return _core.load(location)
+
+
+def _find_op(source: _Source, name: str) -> Op:
+    try:
+        return _core.find_op(source, name)
+    except NotAvailableError as error:
+        raise UnknownOpError(*error.args) from None
+
+
+def _is_traced() -> bool:
+    return "torch._dynamo" in sys.modules and _dynamo_is_reading()
+
+
+def _dynamo_is_reading() -> bool:
+    compiler = getattr(sys.modules["torch"], "compiler", None)
+    return compiler is not None and hasattr(compiler, "is_dynamo_compiling") and compiler.is_dynamo_compiling()
+
+
+def _traced(source: _Source, name: str) -> "Any":
+    from ._tracing import traced_call
+
+    return lambda *args, **kwargs: traced_call(source.serial, name, args, kwargs)
+
+
+def _call(op: Op, /, *args: "Any", **kwargs: "Any") -> "Any":
+    return (_traced(op._source, op.__name__) if _is_traced() else op)(*args, **kwargs)
+
+
+_core.show_call_as(_call)
+
+
 class OpSet:
     """A manifest's ops, as attributes or by `ops["name"]`. Each is checked when first used."""
 
-    def __init__(self, handle: object) -> None:
-        self._handle = handle
+    def __init__(self, source: _Source) -> None:
+        self._source = source
 
     def __getitem__(self, name: str) -> Op:
-        try:
-            return _core.find_op(self._handle, name)
-        except NotAvailableError as error:
-            raise UnknownOpError(*error.args) from None
+        op: Op = (_traced if _is_traced() else _find_op)(self._source, name)
+        return op
 
     def __getattr__(self, name: str) -> Op:
-        if name == "_handle":
+        if name == "_source" or name.startswith("__"):
             raise AttributeError(name)
-        op = self.__dict__[name] = self[name]
+        op = self[name]
+        if not _is_traced():
+            self.__dict__[name] = op
         return op
 
     def __iter__(self) -> "Iterator[str]":
-        return iter(_core.op_names(self._handle))
+        return iter(_core.op_names(self._source.handle))
 
     def __dir__(self) -> list[str]:
         return [*self, "preload"]
 
     def __repr__(self) -> str:
-        return f"<oploader op set {_core.set_name(self._handle)}: {', '.join(self)}>"
+        return f"<oploader op set {self._source.name}: {', '.join(self)}>"
+
+    def __reduce__(self) -> "tuple[Any, ...]":
+        return OpSet, (self._source,)
 
     def preload(self, *records: "PathLike") -> "dict[str, Any]":
         """Builds and loads, in parallel and for the current devices, every variant that the records name."""
@@ -88,18 +154,10 @@ class OpSet:
 def load(source: "PathLike | Mapping[str, Any]") -> OpSet:
     """Opens an op set: an installed one's name, a manifest's path or folder, or a manifest as a dict."""
     if isinstance(source, str | os.PathLike):
-        try:
-            return OpSet(_core.load(os.fsencode(source if isinstance(source, str) else os.path.abspath(source))))
-        except ManifestError:
-            # Reading the entry points takes longer than all the rest, so it is left until a name is not found.
-            from ._packages import register_op_sets
-
-            if not isinstance(source, str) or not register_op_sets(source):
-                raise
-        return OpSet(_core.load(os.fsencode(source)))
+        return OpSet(_Source(os.fsencode(source if isinstance(source, str) else os.path.abspath(source))))
     from ._tasks import to_json
 
-    return OpSet(_core.load_text(to_json(source, ManifestError)))
+    return OpSet(_Source(os.getcwdb(), to_json(source, ManifestError)))
 
 
 def configure(**settings: "PathLike | int | list[PathLike] | None") -> None:
@@ -123,6 +181,8 @@ def _package_path() -> str:
 if not TYPE_CHECKING:
 
     def __getattr__(name):
+        if name == "torch":
+            return __import__("oploader.torch").torch
         if name not in __all__:
             raise AttributeError(f"module 'oploader' has no attribute {name!r}")
         from . import _tasks

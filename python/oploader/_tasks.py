@@ -29,7 +29,7 @@ def run(
 ) -> Report:
     op_set = ops if ops is None or isinstance(ops, OpSet) else load(ops)
     given = to_json({name: value for name, value in (options or {}).items() if value is not None}, ArgumentError)
-    report: Report = json.loads(_core.run_task(task, op_set and op_set._handle, given, progress, reference))
+    report: Report = json.loads(_core.run_task(task, op_set and op_set._source.handle, given, progress, reference))
     return report
 
 

@@ -27,11 +27,16 @@ const char* dtype_text(PyObject* dtype) {
 void* stream_handle(PyObject* stream) {
   const nb::object number =
       PyLong_Check(stream) ? nb::borrow(stream) : python_helper("stream_handle")(nb::handle(stream));
-  if (number.is_none())
-    throw Refusal{std::string("must be a stream or its handle as an int, not ") + Py_TYPE(stream)->tp_name};
+  if (number.is_none()) throw Refusal{"must be a stream or its handle as an int, not " + type_name(stream)};
   void* handle = PyLong_AsVoidPtr(number.ptr());
   if (PyErr_Occurred()) throw nb::python_error();
   return handle;
+}
+
+void bump_paddle_version(PyObject* tensor) {
+  static PyObject* const method = PyUnicode_InternFromString("_bump_inplace_version");
+  const nb::error_scope pending;
+  Py_XDECREF(PyObject_VectorcallMethod(method, &tensor, 1, nullptr));
 }
 
 }  // namespace
@@ -55,7 +60,8 @@ Call::Call(const Signature& signature, PyObject* const* arguments, size_t positi
       if (!keywords) objects_[i] = i < positional ? arguments[i] : nullptr;
       subject = info.arguments[i].name;
       if (!objects_[i] || objects_[i] == Py_None) {
-        values_[i].kind = objects_[i] ? OPL_VALUE_NONE : OPL_VALUE_OMITTED;
+        const bool means_default = info.arguments[i].default_value.kind == OPL_VALUE_TEXT;
+        values_[i].kind = objects_[i] && !means_default ? OPL_VALUE_NONE : OPL_VALUE_OMITTED;
       } else if (info.arguments[i].kind == OPL_VALUE_TENSOR) {
         read_tensor(i);
       } else {
@@ -75,17 +81,19 @@ void Call::fail(const std::string& message) const {
 
 void Call::place_keywords(PyObject* const* values, PyObject* keywords) {
   const size_t count = signature_.info->count;
-  for (Py_ssize_t k = 0; k < PyTuple_GET_SIZE(keywords); ++k) {
-    PyObject* keyword = PyTuple_GET_ITEM(keywords, k);
+  for (Py_ssize_t k = 0, given = PyTuple_Size(keywords); k < given; ++k) {
+    PyObject* keyword = PyTuple_GetItem(keywords, k);
     size_t i = 0;
     // Keywords in source code are interned, as our names are.
-    while (i < count + 2 && PyTuple_GET_ITEM(signature_.names, i) != keyword) ++i;
+    while (i < count + 2 && signature_.names[i].ptr() != keyword) ++i;
     if (i == count + 2) {
-      for (i = 0; i < count + 2 && PyUnicode_Compare(PyTuple_GET_ITEM(signature_.names, i), keyword) != 0;) ++i;
+      for (i = 0; i < count + 2 && PyUnicode_Compare(signature_.names[i].ptr(), keyword) != 0;) ++i;
     }
-    if (i == count + 2)
-      fail("it has no argument '" + text_of(keyword) + "'; it takes " +
-           text_of(nb::str(", ").attr("join")(nb::handle(signature_.names))));
+    if (i == count + 2) {
+      std::string names;
+      for (const nb::object& name : signature_.names) names += (names.empty() ? "" : ", ") + text_of(name);
+      fail("it has no argument '" + text_of(keyword) + "'; it takes " + names);
+    }
     if (i < count) {
       if (objects_[i]) fail(text_of(keyword) + " is given twice");
       objects_[i] = values[k];
@@ -104,8 +112,11 @@ void Call::read_tensor(size_t position) {
   PyObject* object = objects_[position];
   Framework& framework = framework_of(object);
   if (framework.access == Framework::Access::None) {
-    throw Refusal{std::string("must be a tensor, not ") + Py_TYPE(object)->tp_name + " (" +
-                  signature_.info->arguments[position].declaration + ")"};
+    throw Refusal{
+        "must be a tensor, not " + type_name(object) + " (" + signature_.info->arguments[position].declaration + ")" +
+        (framework.package == "builtins"
+             ? ""
+             : "; that type has neither __dlpack__ nor a buffer, so convert it or upgrade " + framework.package)};
   }
   if (!framework_ || framework_->family == 0) {
     framework_ = &framework;
@@ -114,11 +125,13 @@ void Call::read_tensor(size_t position) {
     throw Refusal{"is from " + framework.package + ", but " + signature_.info->arguments[first_tensor_].name +
                   " is from " + framework_->package + "; convert one, as from_dlpack() does without a copy"};
   }
-  if (framework.is_torch && check_torch_tensor(object) &&
-      (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0) {
+  const auto [versioned, described] = framework.kind == Framework::Kind::Torch
+                                          ? read_torch_tensor(object, tensors_[position])
+                                          : TorchTensor{framework.kind == Framework::Kind::Paddle, false};
+  if (versioned && (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0)
     versioned_ |= uint64_t{1} << position;
-  }
-  const uint32_t flags = reader_.read(framework, object, stream_, tensors_[position], strides_[position]);
+  const uint32_t flags =
+      described ? 0 : reader_.read(framework, object, stream_, tensors_[position], strides_[position]);
   values_[position] = {OPL_VALUE_TENSOR, flags, {&tensors_[position]}};
 }
 
@@ -128,8 +141,8 @@ void Call::read_scalar(size_t position) {
   const OplArgumentInfo& argument = signature_.info->arguments[position];
   if (PyFloat_Check(object)) {
     value.kind = OPL_VALUE_FLOAT;
-    value.as.real = PyFloat_AS_DOUBLE(object);
-  } else if (PyLong_Check(object)) {
+    value.as.real = PyFloat_AsDouble(object);
+  } else if (PyLong_CheckExact(object) || PyLong_Check(object)) {
     int overflow = 0;
     value.kind = OPL_VALUE_INT;
     value.as.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -144,19 +157,39 @@ void Call::read_scalar(size_t position) {
     reader_.keep(std::move(plain));
     read_scalar(position);
   } else {
-    throw Refusal{std::string("cannot be a ") + Py_TYPE(object)->tp_name + " (" + argument.declaration + ")"};
+    throw Refusal{"cannot be a " + type_name(object) + " (" + argument.declaration + ")"};
   }
 }
 
 // At every call: the current stream is the framework's to change.
 void Call::find_stream() {
-  if (stream_) {
-    caller_.stream = stream_handle(stream_);
-  } else if (const OplDevice device = tensors_[first_tensor_].device; framework_->exchange) {
-    if (framework_->exchange->current_stream(device.type, device.id, &caller_.stream) != 0) throw nb::python_error();
-  } else {
-    caller_.stream = stream_handle(framework_->adapter().attr("current_stream")(device.id).ptr());
+  constexpr int32_t kCuda = 2;
+  constexpr int32_t kRocm = 10;
+  const OplDevice device = framework_ ? tensors_[first_tensor_].device : OplDevice{OPL_DEVICE_CPU, 0};
+  if (device.type != OPL_DEVICE_CPU) {
+    // The tables of torch and Paddle know only the streams of those two.
+    const bool table_knows = framework_->exchange && (framework_->kind == Framework::Kind::Other ||
+                                                      device.type == kCuda || device.type == kRocm);
+    if (!table_knows) {
+      ask_adapter_for_place();
+    } else if (!stream_ && framework_->exchange->current_stream(device.type, device.id, &caller_.stream) != 0) {
+      throw nb::python_error();
+    }
   }
+  if (stream_) caller_.stream = stream_handle(stream_);
+}
+
+void Call::ask_adapter_for_place() {
+  const OplDevice device = tensors_[first_tensor_].device;
+  nb::dict tensors;
+  for (size_t i = 0; i < signature_.info->count; ++i) {
+    if (values_[i].kind == OPL_VALUE_TENSOR && tensors_[i].device.type == device.type)
+      tensors[signature_.names[i]] = nb::handle(objects_[i]);
+  }
+  nb::object place = framework_->adapter().attr("locate")(tensors, device.id);
+  caller_.stream = stream_handle(place[0].ptr());
+  if (!caller_.backend && !place[1].is_none()) caller_.backend = utf8(place[1].ptr());
+  reader_.keep(std::move(place));
 }
 
 int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
@@ -164,41 +197,63 @@ int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
   return in_callback([&] {
     static PyObject* const method = PyUnicode_InternFromString("empty");
     const nb::object shape = nb::steal(PyTuple_New(tensor->ndim));
-    for (int k = 0; k < tensor->ndim; ++k) PyTuple_SET_ITEM(shape.ptr(), k, PyLong_FromLongLong(tensor->shape[k]));
+    for (int k = 0; k < tensor->ndim; ++k) PyTuple_SetItem(shape.ptr(), k, PyLong_FromLongLong(tensor->shape[k]));
     const nb::str dtype(opl_dtype_name(tensor->dtype));
-    const nb::object stream = call.stream_ ? nb::steal(PyLong_FromVoidPtr(call.caller_.stream)) : nb::none();
     Framework& like = call.framework_ ? *call.framework_ : find_framework(Py_TYPE(Py_None));
     PyObject* arguments[] = {like.adapter().ptr(), call.framework_ ? call.objects_[call.first_tensor_] : Py_None,
-                             shape.ptr(), dtype.ptr(), stream.ptr()};
+                             shape.ptr(), dtype.ptr(), call.stream_ ? call.stream_ : Py_None};
     nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
     if (!made.is_valid()) throw nb::python_error();
 
     OplTensor described;
     int64_t strides[OPL_MAX_RANK];
     try {
-      call.reader_.read(framework_of(made.ptr()), made.ptr(), call.stream_, described, strides);
+      call.reader_.read_new(made.ptr(), call.stream_, described, strides);
     } catch (const Refusal& refusal) {
       call.fail("a new tensor " + refusal.problem);
     }
     tensor->data = described.data;
     tensor->byte_offset = described.byte_offset;
-    if (argument >= 0) call.objects_[argument] = made.ptr();
+    if (argument >= 0) {
+      call.objects_[argument] = made.ptr();
+      call.allocated_ |= uint64_t{1} << argument;
+    }
     call.reader_.keep(std::move(made));
     return 0;
   });
 }
 
-PyObject* Call::run() {
+// JAX cannot be told of work on a stream, so its inputs must be read and its outputs written before it has them.
+void Call::hand_outputs_over() {
+  busy(caller_.user, 1);
+  const OplStatus status = opl_synchronize(tensors_[first_tensor_].device, &caller_);
+  busy(caller_.user, 0);
+  check(status);
+  for (; allocated_ != 0; allocated_ &= allocated_ - 1) {
+    PyObject*& output = objects_[__builtin_ctzll(allocated_)];
+    nb::object adopted = framework_->adapter().attr("adopt")(nb::handle(output));
+    output = adopted.ptr();
+    reader_.keep(std::move(adopted));
+  }
+}
+
+PyObject* Call::run(PyObject* name) {
+  using Kind = Framework::Kind;
+  const Kind kind = framework_ ? framework_->kind : Kind::Other;
+  const ProfilerRange range(kind == Kind::Torch ? name : nullptr);
   const OplStatus status = pass_to(opl_call);
   for (uint64_t left = status == OPL_OK || status == OPL_DEVICE_ERROR ? versioned_ : 0; left != 0; left &= left - 1) {
-    bump_torch_version(objects_[__builtin_ctzll(left)]);
+    PyObject* tensor = objects_[__builtin_ctzll(left)];
+    kind == Kind::Torch ? bump_torch_version(tensor) : bump_paddle_version(tensor);
   }
   check(status);
+  if (kind == Kind::Jax && (allocated_ != 0 || tensors_[first_tensor_].device.type != OPL_DEVICE_CPU))
+    hand_outputs_over();
   const size_t outputs = signature_.info->count - signature_.first_output;
   if (outputs <= 1) return Py_NewRef(outputs == 0 ? Py_None : objects_[signature_.first_output]);
   PyObject* tuple = PyTuple_New(static_cast<Py_ssize_t>(outputs));
   for (size_t i = 0; tuple && i < outputs; ++i)
-    PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects_[signature_.first_output + i]));
+    PyTuple_SetItem(tuple, i, Py_NewRef(objects_[signature_.first_output + i]));
   return tuple;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "tensors.h"
 
 namespace opl::python {
@@ -9,7 +11,7 @@ struct Signature {
   const OplOp* op;
   const OplOpInfo* info;
   size_t first_output;
-  PyObject* names;  // a tuple: the arguments', then "stream" and "backend"
+  std::vector<nb::object> names;  // the arguments', then "stream" and "backend"
 };
 
 // Python's arguments as the library's. A bad one raises ArgumentError.
@@ -22,14 +24,16 @@ class Call : Interpreter {
                     More... more) {
     return function(signature_.op, values_, signature_.info->count, &caller_, more...);
   }
-  // Launches, and returns a new reference to the outputs.
-  PyObject* run();
+  // Launches, and returns a new reference to the outputs. `name` is for profilers.
+  PyObject* run(PyObject* name);
 
  private:
   void place_keywords(PyObject* const* values, PyObject* keywords);
   void read_tensor(size_t position);
   void read_scalar(size_t position);
   void find_stream();
+  void ask_adapter_for_place();
+  void hand_outputs_over();
   static int allocate(void* user, int32_t argument, OplTensor* tensor);
   [[noreturn]] void fail(const std::string& message) const;
 
@@ -39,7 +43,8 @@ class Call : Interpreter {
   // The first tensor, after which outputs are made.
   Framework* framework_ = nullptr;
   size_t first_tensor_ = 0;
-  uint64_t versioned_ = 0;  // a bit for each written torch tensor that has a version
+  uint64_t versioned_ = 0;  // a bit for each written tensor that has a version
+  uint64_t allocated_ = 0;  // and for each new output
   PyObject* stream_ = nullptr;
 
   PyObject* objects_[OPL_MAX_ARGUMENTS];  // borrowed

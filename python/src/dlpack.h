@@ -14,6 +14,13 @@ struct Version {
   uint32_t minor;
 };
 
+// From before version 1.
+struct Managed {
+  OplTensor tensor;
+  void* context;
+  void (*deleter)(Managed*);
+};
+
 struct Versioned {
   Version version;
   void* context;

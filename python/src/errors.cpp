@@ -40,14 +40,18 @@ nb::str decode(const std::string& text) {
 
 std::string text_of(nb::handle object) { return nb::str(object).c_str(); }
 
+std::string type_name(nb::handle object) { return nb::inst_name(object).c_str(); }
+
 void raise(OplStatus status, const std::string& message) {
   PyErr_SetObject(classes[status], decode(message).ptr());
   throw nb::python_error();
 }
 
 void raise_last_error(OplStatus status) {
+  const std::string message = opl_last_error();
+  flush_log();
   if (PyErr_Occurred()) throw nb::python_error();
-  raise(status, opl_last_error());
+  raise(status, message);
 }
 
 }  // namespace opl::python

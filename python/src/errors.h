@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "log.h"
 #include "oploader/oploader.h"
 
 namespace opl::python {
@@ -24,6 +25,10 @@ inline void check(OplStatus status) {
 // For text that may hold paths which are not UTF-8.
 nb::str decode(const std::string& text);
 std::string text_of(nb::handle object);
+std::string type_name(nb::handle object);
+
+// Null unless the program has imported it.
+inline nb::handle imported_module(const char* name) { return PyDict_GetItemString(PyImport_GetModuleDict(), name); }
 
 // For a function that CPython calls: turns an exception into a null result.
 template <class Work>
@@ -43,6 +48,7 @@ PyObject* guarded(Work&& work) noexcept {
 template <class Work>
 int in_callback(Work&& work) noexcept {
   const nb::gil_scoped_acquire gil;
+  flush_log();
   if (PyErr_Occurred()) return -1;
   int result = -1;
   guarded([&] {
@@ -62,6 +68,7 @@ struct Interpreter {
       self.saved = PyEval_SaveThread();
     } else {
       PyEval_RestoreThread(self.saved);
+      flush_log();
     }
   }
   static int interrupted(void* /*user*/) { return in_callback(PyErr_CheckSignals); }

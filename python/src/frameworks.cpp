@@ -25,7 +25,7 @@ const dlpack::Exchange* exchange_table(nb::handle type) {
 }
 
 bool derives_from(nb::handle type, const char* package, const char* name) {
-  PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), package);
+  const nb::handle module = imported_module(package);
   const nb::object base = module ? nb::getattr(module, name, nb::none()) : nb::none();
   return PyType_Check(base.ptr()) &&
          PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), reinterpret_cast<PyTypeObject*>(base.ptr()));
@@ -37,15 +37,20 @@ Framework examine(PyTypeObject* type) {
   const nb::handle object(reinterpret_cast<PyObject*>(type));
   Framework framework{type};
   framework.package = package_of(object);
-  framework.is_torch = derives_from(object, "torch", "Tensor");
+  if (derives_from(object, "torch", "Tensor")) framework.kind = Framework::Kind::Torch;
+  if (derives_from(object, "paddle", "Tensor")) framework.kind = Framework::Kind::Paddle, framework.package = "paddle";
+  if (framework.package == "jax" || framework.package == "jaxlib")
+    framework.kind = Framework::Kind::Jax, framework.package = "jax";
   if (derives_from(object, "numpy", "ndarray")) {
     framework.access = Access::NumPy;
   } else if ((framework.exchange = exchange_table(object))) {
     framework.access = Access::Exchange;
+  } else if (framework.kind == Framework::Kind::Paddle) {
+    framework.access = Access::Described;
   } else if (nb::hasattr(object, "__dlpack__")) {
     framework.access = Access::Capsule;
   } else {
-    if (type->tp_as_buffer && type->tp_as_buffer->bf_getbuffer) framework.access = Access::Buffer;
+    if (PyType_GetSlot(type, Py_bf_getbuffer)) framework.access = Access::Buffer;
     return framework;
   }
   if (std::count(packages->begin(), packages->end(), framework.package) == 0) packages->push_back(framework.package);
@@ -62,7 +67,7 @@ Framework& find_framework(PyTypeObject* type) {
     if (framework.type == type) return framework;
   }
   Framework framework = examine(type);
-  Py_INCREF(type);
+  Py_INCREF(reinterpret_cast<PyObject*>(type));
   return known->emplace_back(std::move(framework));
 }
 

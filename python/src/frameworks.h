@@ -14,12 +14,13 @@ struct Refusal {
 
 // How to get at the tensors of one Python type.
 struct Framework {
-  enum class Access { None, NumPy, Exchange, Capsule, Buffer };
+  enum class Access { None, NumPy, Exchange, Capsule, Buffer, Described };
+  enum class Kind { Other, Torch, Paddle, Jax };
 
   PyTypeObject* type;
   Access access = Access::None;
   const dlpack::Exchange* exchange = nullptr;
-  bool is_torch = false;
+  Kind kind = Kind::Other;
   int family = 0;  // the same for the types of one package; 0 for plain buffers, which mix with any
   std::string package{};
   PyObject* python_side = nullptr;

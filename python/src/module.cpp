@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "memory.h"
 #include "op.h"
 #include "tasks.h"
 
@@ -27,23 +28,28 @@ void add_functions(nb::module_& module) {
     check(opl_load(c_text(source), &set));
     return own(set);
   });
-  module.def("load_text", [](const char* manifest) {
+  module.def("load_text", [](const char* manifest, const nb::bytes& folder) {
     OplOpSet* set = nullptr;
-    check(opl_load_text(manifest, ".", &set));
+    check(opl_load_text(manifest, c_text(folder), &set));
     return own(set);
   });
   module.def("set_name", [](nb::handle set) { return opl_set_name(set_of(set)); });
+  module.def("set_source", [](nb::handle set) { return nb::bytes(opl_set_source(set_of(set))); });
   module.def("op_names", [](nb::handle set) {
     nb::list names;
     while (const char* name = opl_set_op_name(set_of(set), names.size())) names.append(name);
     return names;
   });
-  module.def("find_op", [](nb::handle set, const char* name) {
+  module.def("find_op", [](nb::handle source, const char* name) {
     const OplOp* op = nullptr;
-    check(opl_find_op(set_of(set), name, &op));
-    return make_op(set, op);
+    check(opl_find_op(set_of(source.attr("handle")), name, &op));
+    return make_op(source, op);
   });
-  module.def("configure", [](const char* name, const nb::bytes& value) { check(opl_configure(name, c_text(value))); });
+  module.def("show_call_as", show_call_as);
+  module.def("configure", [](const char* name, const nb::bytes& value) {
+    check(opl_configure(name, c_text(value)));
+    flush_log();
+  });
   module.def(
       "run_task",
       [](const char* task, nb::handle set, const char* options, nb::handle progress, nb::handle reference) {
@@ -59,5 +65,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = opl_version();
   opl::python::add_error_classes(module);
   opl::python::add_op_class(module);
+  opl::python::add_memory_class(module);
+  opl::python::start_logging();
   opl::python::add_functions(module);
 }

@@ -18,7 +18,7 @@ OplDType find_numpy_dtype(PyObject* descriptor) {
   // The scalar type's name is at hand, while the dtype's own `name` imports a module. Only C's aliases need that.
   OplDType dtype = opl_dtype_named(text_of(object.attr("type").attr("__name__")).c_str());
   if (dtype.bits == 0) dtype = opl_dtype_named(text_of(object.attr("name")).c_str());
-  if (dtype.bits == 0) throw Refusal{"has the unsupported dtype " + text_of(object)};
+  if (dtype.bits == 0) throw Refusal{"has the unsupported dtype " + text_of(object) + "; convert it with astype()"};
   if (known->size() < kMostRemembered) known->emplace_back(object.inc_ref().ptr(), dtype);
   return dtype;
 }

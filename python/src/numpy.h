@@ -39,7 +39,7 @@ inline uint32_t read_numpy(PyObject* object, OplTensor& tensor, int64_t* strides
   if (array.descriptor != latest_descriptor) {
     latest_dtype = find_numpy_dtype(array.descriptor);
     Py_INCREF(array.descriptor);
-    Py_XSETREF(latest_descriptor, array.descriptor);
+    Py_DecRef(std::exchange(latest_descriptor, array.descriptor));
   }
   tensor = {array.data, {OPL_DEVICE_CPU, 0}, array.ndim, latest_dtype, array.shape, nullptr, 0};
   set_strides(tensor, array.byte_strides, strides);

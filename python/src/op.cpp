@@ -12,7 +12,10 @@ namespace {
 
 struct OpObject {
   PyObject_HEAD vectorcallfunc vectorcall;
-  PyObject* owner;
+  PyObject* weak_references;
+  PyObject* source;
+  PyObject* name;
+  PyObject* qualified_name;
   Signature signature;
 };
 
@@ -22,10 +25,41 @@ struct Support {
 
 PyTypeObject* op_type = nullptr;
 
-const Signature& signature_of(PyObject* self) { return reinterpret_cast<OpObject*>(self)->signature; }
+OpObject& op_of(PyObject* self) { return *reinterpret_cast<OpObject*>(self); }
+const Signature& signature_of(PyObject* self) { return op_of(self).signature; }
 
-PyObject* call(PyObject* self, PyObject* const* arguments, size_t count, PyObject* keywords) {
-  return guarded([&] { return Call(signature_of(self), arguments, PyVectorcall_NARGS(count), keywords).run(); });
+// For torch.export, which runs the program on tensors that have no values.
+[[gnu::noinline]] PyObject* call_traced(PyObject* self, PyObject* const* arguments, size_t count, PyObject* keywords) {
+  nb::list positional;
+  nb::dict named;
+  while (positional.size() < count) positional.append(nb::handle(*arguments++));
+  for (const nb::handle name : keywords ? nb::borrow<nb::tuple>(keywords) : nb::tuple())
+    named[name] = nb::handle(*arguments++);
+  return nb::module_::import_("oploader._tracing")
+      .attr("traced_call")(nb::handle(op_of(self).source).attr("serial"), nb::handle(op_of(self).name), positional,
+                           named)
+      .release()
+      .ptr();
+}
+
+PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count, PyObject* keywords) {
+  const size_t count = flagged_count & ~PY_VECTORCALL_ARGUMENTS_OFFSET;
+  return guarded([&] {
+    try {
+      return Call(signature_of(self), arguments, count, keywords).run(op_of(self).qualified_name);
+    } catch (const BeingTraced&) {
+      return call_traced(self, arguments, count, keywords);
+    }
+  });
+}
+
+PyObject* reduce(PyObject* self, PyObject* const* /*arguments*/, Py_ssize_t /*count*/, PyObject* /*keywords*/) {
+  return guarded([&] {
+    return nb::make_tuple(nb::module_::import_("oploader").attr("_find_op"),
+                          nb::make_tuple(nb::handle(op_of(self).source), nb::handle(op_of(self).name)))
+        .release()
+        .ptr();
+  });
 }
 
 PyObject* supports(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
@@ -75,13 +109,11 @@ PyObject* describe(PyObject* self, void* function) {
                                       (argument->flags & OPL_ARGUMENT_OUTPUT) != 0, default_of(*argument)));
     }
     return nb::module_::import_("oploader._signature")
-        .attr(static_cast<char*>(function))(info.name, info.doc, arguments)
+        .attr(static_cast<char*>(function))(nb::handle(op_of(self).qualified_name), info.doc, arguments)
         .release()
         .ptr();
   });
 }
-
-PyObject* get_name(PyObject* self, void* /*closure*/) { return PyUnicode_FromString(signature_of(self).info->name); }
 
 PyObject* represent(PyObject* self) { return describe(self, const_cast<char*>("represent")); }
 
@@ -90,10 +122,12 @@ PyObject* bind(PyObject* self, PyObject* /*instance*/, PyObject* /*type*/) { ret
 
 void destroy(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  Py_XDECREF(signature_of(self).names);
-  Py_XDECREF(reinterpret_cast<OpObject*>(self)->owner);
-  type->tp_free(self);
-  Py_DECREF(type);
+  OpObject& op = op_of(self);
+  PyObject_ClearWeakRefs(self);
+  for (PyObject* member : {op.source, op.name, op.qualified_name}) Py_DECREF(member);
+  op.signature.~Signature();
+  PyObject_Free(self);
+  Py_DECREF(reinterpret_cast<PyObject*>(type));
 }
 
 template <class Function>
@@ -117,13 +151,17 @@ void add_op_class(nb::module_& module) {
              "Whether the op takes this call, and if not, the .reason. Builds and launches nothing."),
       method("prepare", prepare, "Builds and loads what this call needs. Launches nothing."),
       method("explain", explain, "The impl and the code that this call would use, and why each other candidate lost."),
+      method("__reduce__", reduce, nullptr),
       {}};
-  static PyGetSetDef properties[] = {{"__name__", get_name, nullptr, nullptr, nullptr},
-                                     {"__doc__", describe, nullptr, nullptr, const_cast<char*>("document")},
+  static PyGetSetDef properties[] = {{"__doc__", describe, nullptr, nullptr, const_cast<char*>("document")},
                                      {"__signature__", describe, nullptr, nullptr, const_cast<char*>("signature")},
                                      {}};
   static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(OpObject, vectorcall), READONLY, nullptr}, {}};
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(OpObject, vectorcall), READONLY, nullptr},
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(OpObject, weak_references), READONLY, nullptr},
+      {"__name__", T_OBJECT_EX, offsetof(OpObject, name), READONLY, nullptr},
+      {"_source", T_OBJECT_EX, offsetof(OpObject, source), READONLY, nullptr},
+      {}};
   PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                          {Py_tp_repr, reinterpret_cast<void*>(represent)},
                          {Py_tp_descr_get, reinterpret_cast<void*>(bind)},
@@ -141,24 +179,38 @@ void add_op_class(nb::module_& module) {
   module.attr("Op") = nb::handle(reinterpret_cast<PyObject*>(op_type));
 }
 
-nb::object make_op(nb::handle owner, const OplOp* op) {
+nb::object make_op(nb::handle source, const OplOp* op) {
   const OplOpInfo* info = opl_op_info(op);
-  nb::list names;
-  size_t first_output = 0;
-  const auto add_name = [&](const char* name) { names.append(nb::steal(PyUnicode_InternFromString(name))); };
+  Signature signature{op, info, 0, {}};
+  const auto add_name = [&](const char* name) {
+    signature.names.push_back(nb::steal(PyUnicode_InternFromString(name)));
+  };
   for (size_t i = 0; i < info->count; ++i) {
     add_name(info->arguments[i].name);
-    if ((info->arguments[i].flags & OPL_ARGUMENT_OUTPUT) == 0) ++first_output;
+    if ((info->arguments[i].flags & OPL_ARGUMENT_OUTPUT) == 0) ++signature.first_output;
   }
   add_name("stream");
   add_name("backend");
+  nb::str name(info->name);
+  nb::str qualified_name = nb::str("{}.{}").format(source.attr("name"), name);
+
   nb::object result = nb::steal(PyType_GenericAlloc(op_type, 0));
   if (!result.is_valid()) throw nb::python_error();
-  auto& object = *reinterpret_cast<OpObject*>(result.ptr());
+  OpObject& object = op_of(result.ptr());
   object.vectorcall = call;
-  object.owner = owner.inc_ref().ptr();
-  object.signature = {op, info, first_output, nb::tuple(names).release().ptr()};
+  object.source = source.inc_ref().ptr();
+  object.name = name.release().ptr();
+  object.qualified_name = qualified_name.release().ptr();
+  new (&object.signature) Signature(std::move(signature));
   return result;
+}
+
+// Setting the attribute would also replace the type's call slot.
+void show_call_as(nb::handle function) {
+  const nb::object members = nb::steal(PyObject_GenericGetDict(reinterpret_cast<PyObject*>(op_type), nullptr));
+  members["__call__"] = function;
+  members["__slots__"] = nb::make_tuple("__name__", "_source");  // Older releases of Dynamo read only those listed.
+  PyType_Modified(op_type);
 }
 
 }  // namespace opl::python

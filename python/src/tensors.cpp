@@ -29,19 +29,56 @@ void TensorReader::refuse_export(const nb::python_error& error) {
 
 uint32_t TensorReader::read_slowly(Framework& framework, PyObject* object, PyObject* stream, OplTensor& tensor,
                                    int64_t* strides) {
-  if (framework.access == Framework::Access::Buffer) return read_buffer(object, tensor, strides);
-  return read_capsule(framework, object, stream, tensor);
+  if (framework.access == Framework::Access::Described) return read_description(framework, object, tensor, strides), 0;
+  if (framework.access == Framework::Access::Buffer) {
+    if (!read_buffer(object, tensor, strides)) refuse_export(nb::python_error());
+    return buffers_.front().readonly != 0 ? OPL_READ_ONLY : 0;
+  }
+  if (framework.kind != Framework::Kind::Jax) return read_capsule(framework, object, stream, tensor);
+  // Its __dlpack__ takes a hundred times as long, but also serves GPUs and bf16.
+  if (!read_buffer(object, tensor, strides)) {
+    PyErr_Clear();
+    read_capsule(framework, object, stream, tensor);
+  }
+  return OPL_READ_ONLY;
 }
 
-uint32_t TensorReader::read_buffer(PyObject* object, OplTensor& tensor, int64_t* strides) {
-  Py_buffer& buffer = buffers_.emplace_front();
-  if (PyObject_GetBuffer(object, &buffer, PyBUF_RECORDS_RO) != 0) {
-    buffers_.pop_front();
-    refuse_export(nb::python_error());
+// Paddle's table refuses some devices, and slowly. Once it has, the adapter is asked for every tensor.
+void TensorReader::recover(Framework& framework, PyObject* object, OplTensor& tensor, int64_t* strides) {
+  const nb::python_error error;
+  if (framework.kind != Framework::Kind::Paddle) refuse_export(error);
+  read_description(framework, object, tensor, strides);
+  if (tensor.device.type != OPL_DEVICE_CPU && tensor.data) framework.access = Framework::Access::Described;
+}
+
+void TensorReader::read_description(Framework& framework, PyObject* object, OplTensor& tensor, int64_t* strides) {
+  try {
+    const nb::object parts = framework.adapter().attr("describe")(nb::handle(object));
+    const nb::object shape = parts[4];
+    const nb::object steps = parts[5];
+    tensor = {reinterpret_cast<void*>(nb::cast<uintptr_t>(parts[0])),
+              {nb::cast<int32_t>(parts[1]), nb::cast<int32_t>(parts[2])},
+              static_cast<int32_t>(nb::len(shape)),
+              opl_dtype_named(text_of(parts[3]).c_str()),
+              shapes_.emplace_front().data(),
+              nb::len(steps) == nb::len(shape) ? strides : nullptr,
+              0};
+    if (tensor.dtype.bits == 0) throw Refusal{"has the unsupported dtype " + text_of(parts[3]) + "; convert it"};
+    for (int k = 0; k < std::min<int>(tensor.ndim, OPL_MAX_RANK); ++k) {
+      tensor.shape[k] = nb::cast<int64_t>(shape[k]);
+      if (tensor.strides) strides[k] = nb::cast<int64_t>(steps[k]);
+    }
+  } catch (const nb::python_error& error) {
+    refuse_export(error);
   }
+}
+
+bool TensorReader::read_buffer(PyObject* object, OplTensor& tensor, int64_t* strides) {
+  Py_buffer& buffer = buffers_.emplace_front();
+  if (PyObject_GetBuffer(object, &buffer, PyBUF_RECORDS_RO) != 0) return buffers_.pop_front(), false;
   tensor = {buffer.buf, {OPL_DEVICE_CPU, 0}, buffer.ndim, buffer_dtype(buffer), buffer.shape, nullptr, 0};
   if (buffer.strides) set_strides(tensor, buffer.strides, strides);
-  return buffer.readonly != 0 ? OPL_READ_ONLY : 0;
+  return true;
 }
 
 // The capsule is only borrowed: it stays unused, so its own destructor frees the description.

@@ -5,14 +5,39 @@
 
 namespace opl::python {
 
-// Refuses a tensor whose memory does not hold its values, or that autograd would expect to follow. Returns whether it
-// has a version counter.
-bool check_torch_tensor(PyObject* tensor);
+// Thrown for a tensor that stands in for a real one while torch traces the program.
+struct BeingTraced : std::runtime_error {
+  BeingTraced() : std::runtime_error("only the call of an op can be traced") {}
+};
 
-// What the exchange table does, less the two thirds of its time that go on pybind11. False if the table must be asked.
-bool describe_torch_tensor(PyObject* object, OplTensor& tensor);
+struct TorchTensor {
+  bool versioned;  // whether it has a version counter
+  bool described;  // if not, DLPack must be asked
+};
+
+// Refuses a tensor whose memory does not hold its values, or that autograd would expect to follow. Describes it in a
+// third of the time that the exchange table takes.
+TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor);
 
 // Tells autograd that the tensor was written.
 void bump_torch_version(PyObject* tensor);
+
+// Shows a call in torch's profiler, if that is running and there is a name.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(PyObject* name) {
+    if (name) start(name);
+  }
+  ProfilerRange(const ProfilerRange&) = delete;
+  ~ProfilerRange() {
+    if (range_) end();
+  }
+
+ private:
+  void start(PyObject* name);
+  void end();
+
+  PyObject* range_ = nullptr;
+};
 
 }  // namespace opl::python

@@ -61,6 +61,70 @@ TEST(Api, AnAllocatorMayCallTheSameOp) {
   EXPECT_EQ(nested.inner, 13);
 }
 
+TEST(Api, NullIsAnErrorWhereverItIsNotAllowed) {
+  const oploader::OpSet ops(kScaleAdd);
+  const OplOp* op = ops["scale_add"].get();
+  const OplDevice cpu{OPL_DEVICE_CPU, 0};
+  OplOpSet* set = nullptr;
+  char* text = nullptr;
+  char byte = 0;
+  const OplStatus statuses[] = {opl_configure(nullptr, ""),
+                                opl_load(nullptr, &set),
+                                opl_load("llm", nullptr),
+                                opl_load_text(nullptr, ".", &set),
+                                opl_load_text("{}", nullptr, &set),
+                                opl_load_text("{}", ".", nullptr),
+                                opl_find_op(nullptr, "a", &op),
+                                opl_find_op(ops.get(), nullptr, &op),
+                                opl_find_op(ops.get(), "scale_add", nullptr),
+                                opl_call(nullptr, nullptr, 0, nullptr),
+                                opl_call(op, nullptr, 2, nullptr),
+                                opl_supports(nullptr, nullptr, 0, nullptr),
+                                opl_prepare(op, nullptr, 2, nullptr),
+                                opl_explain(op, nullptr, 0, nullptr, nullptr),
+                                opl_run_task(nullptr, nullptr, nullptr, nullptr, &text),
+                                opl_run_task("stats", nullptr, nullptr, nullptr, nullptr),
+                                opl_run_task("warm", nullptr, nullptr, nullptr, &text),
+                                opl_run_task("describe", nullptr, nullptr, nullptr, &text),
+                                opl_run_task("verify plugin", nullptr, nullptr, nullptr, &text),
+                                opl_run_task("stats", nullptr, "{", nullptr, &text),
+                                opl_allocate(cpu, 1, nullptr, nullptr),
+                                opl_upload(cpu, nullptr, &byte, 1, nullptr),
+                                opl_download(cpu, &byte, nullptr, 1, nullptr),
+                                opl_synchronize({OPL_DEVICE_CPU, -1}, nullptr)};
+  for (const OplStatus& status : statuses) EXPECT_EQ(status, OPL_ARGUMENT_ERROR) << "call " << &status - statuses;
+  EXPECT_FALSE(opl_set_name(nullptr) || opl_set_source(nullptr) || opl_set_op_name(nullptr, 0) || opl_op_info(nullptr));
+  EXPECT_EQ(opl_dtype_named(nullptr).bits, 0);
+  EXPECT_EQ(opl_release(cpu, nullptr, nullptr), OPL_OK);
+  EXPECT_EQ(opl_synchronize({777, 0}, nullptr), OPL_NOT_AVAILABLE);
+  opl_close(nullptr);
+  opl_free(nullptr);
+}
+
+TEST(Api, ACallerWithNoFrameworkUsesThePluginsMemory) {
+  const OplDevice cpu{OPL_DEVICE_CPU, 0};
+  float values[] = {1, 2};
+  View x{nullptr, kF32, {2}};
+  oploader::check(opl_allocate(cpu, sizeof values, nullptr, &x.data));
+  oploader::check(opl_upload(cpu, x.data, values, sizeof values, nullptr));
+  oploader::OpSet{kScaleAdd}["scale_add"](x.tensor(), x.tensor(), 2, x.tensor());
+  oploader::check(opl_download(cpu, values, x.data, sizeof values, nullptr));
+  oploader::check(opl_release(cpu, x.data, nullptr));
+  EXPECT_EQ(values[1], 6);
+}
+
+TEST(Api, ALoggerIsToldOfEveryLevel) {
+  std::string lines;
+  opl_set_logger(
+      [](void* user, OplLogLevel level, const char* message, int /*setting_applies*/) {
+        *static_cast<std::string*>(user) += std::to_string(level) + ' ' + message + '\n';
+      },
+      &lines);
+  one_op(R"("impls": [{"backend": "cpu", "entry": "logged", "code": "void logged() {}", "params": []}])")["op"]();
+  opl_set_logger(nullptr, nullptr);
+  EXPECT_NE(lines.find("1 loaded logged"), std::string::npos) << lines;
+}
+
 TEST(Api, MalformedArgumentsAreErrors) {
   const oploader::OpSet ops(kScaleAdd);
   const OplOp* op = ops["scale_add"].get();

@@ -26,3 +26,4 @@ oploader_double(package libcust_opapi.so acl_opapi.cpp DEFINE VENDOR_PACKAGE LIN
 oploader_double(xre4 libxpurt.so.1 xpu_runtime.cpp)
 oploader_double(xre5 libxpurt.so.2 xpu_runtime.cpp DEFINE XRE_5)
 oploader_double(toy liboploader_toy.so toy_plugin.c)
+oploader_double(profiler libprofiler.so profiler.cpp)

@@ -43,7 +43,9 @@ AclScalar* aclCreateScalar(void* value, int dtype) {
   return dtype == kF32 ? make(AclScalar{*static_cast<float*>(value), dtype}) : nullptr;
 }
 
-void* aclCreateTensorList(const AclTensor* const* items, uint64_t count) { return make(std::vector(items, items + count)); }
+void* aclCreateTensorList(const AclTensor* const* items, uint64_t count) {
+  return make(std::vector(items, items + count));
+}
 void* aclCreateIntArray(const int64_t* items, uint64_t count) { return numbers(items, count); }
 void* aclCreateFloatArray(const float* items, uint64_t count) { return numbers(items, count); }
 void* aclCreateBoolArray(const bool* items, uint64_t count) { return numbers(items, count); }

@@ -31,7 +31,8 @@ int64_t size_of(const AclTensor& tensor) {
 template <class Visit>
 void visit(const AclTensor& tensor, int64_t index, Visit action) {
   int64_t at = 0;
-  for (size_t k = tensor.shape.size(); k-- > 0; index /= tensor.shape[k]) at += index % tensor.shape[k] * tensor.strides[k];
+  for (size_t k = tensor.shape.size(); k-- > 0; index /= tensor.shape[k])
+    at += index % tensor.shape[k] * tensor.strides[k];
   if (at >= tensor.storage) throw "an-op-reads-past-a-storage";
   if (tensor.dtype == kF32) action(reinterpret_cast<float*>(tensor.data)[at]);
   if (tensor.dtype == kF16) action(reinterpret_cast<opl::Half*>(tensor.data)[at]);
@@ -76,7 +77,8 @@ Work add(const AclTensor& x, const AclTensor& y, double alpha, const AclTensor& 
   };
 }
 
-[[maybe_unused]] Work rms_norm(const AclTensor& x, const AclTensor& weight, double eps, const AclTensor& out, const AclTensor& rstd) {
+[[maybe_unused]] Work rms_norm(const AclTensor& x, const AclTensor& weight, double eps, const AclTensor& out,
+                               const AclTensor& rstd) {
   return [=, n = x.shape.back()] {
     for (int64_t row = 0; row < size_of(x) / n; ++row) {
       double sum = 0;
@@ -96,8 +98,10 @@ std::string text(const Items& items) {
 
 }  // namespace
 
-#define SECOND_CALL(name) \
-  int name(char* workspace, uint64_t bytes, Work* executor, void* stream) { return run(#name, workspace, bytes, executor, stream); }
+#define SECOND_CALL(name)                                                   \
+  int name(char* workspace, uint64_t bytes, Work* executor, void* stream) { \
+    return run(#name, workspace, bytes, executor, stream);                  \
+  }
 
 extern "C" {
 
@@ -111,17 +115,20 @@ int aclnnAddGetWorkspaceSize(Tensor x, Tensor y, const AclScalar* alpha, Tensor 
 SECOND_CALL(aclnnEcho)
 int aclnnEchoGetWorkspaceSize(Tensor x, Tensor absent, const std::vector<Tensor>* list, Numbers sizes, Numbers weights,
                               Numbers flags, const AclScalar* boxed, const char* layout, const char* mode, int dtype,
-                              bool flag, int8_t small, int64_t large, float f0, double f1, double f2, double f3, double f4,
-                              double f5, double f6, double f7, float f8, double f9, uint64_t* bytes, Work** executor) {
-  note("echo", "shape", text(x->shape), "strides", text(x->strides), "format", x->format, "storage", x->storage, "absent",
-       absent == nullptr, "list", list->size(), "sizes", text(*sizes), "weights", text(*weights), "flags", text(*flags),
-       "boxed", boxed->value, "layout", layout, "mode", mode, "dtype", dtype, "integers",
-       text(std::vector<int64_t>{flag, small, large}), "floats", text(std::vector<double>{f0, f1, f2, f3, f4, f5, f6, f7, f8, f9}));
+                              bool flag, int8_t small, int64_t large, float f0, double f1, double f2, double f3,
+                              double f4, double f5, double f6, double f7, float f8, double f9, uint64_t* bytes,
+                              Work** executor) {
+  note("echo", "shape", text(x->shape), "strides", text(x->strides), "format", x->format, "storage", x->storage,
+       "absent", absent == nullptr, "list", list->size(), "sizes", text(*sizes), "weights", text(*weights), "flags",
+       text(*flags), "boxed", boxed->value, "layout", layout, "mode", mode, "dtype", dtype, "integers",
+       text(std::vector<int64_t>{flag, small, large}), "floats",
+       text(std::vector<double>{f0, f1, f2, f3, f4, f5, f6, f7, f8, f9}));
   return plan({x}, bytes, executor, [] { return [] {}; });
 }
 #else
 SECOND_CALL(aclnnRmsNorm)
-int aclnnRmsNormGetWorkspaceSize(Tensor x, Tensor weight, double eps, Tensor out, Tensor rstd, uint64_t* bytes, Work** executor) {
+int aclnnRmsNormGetWorkspaceSize(Tensor x, Tensor weight, double eps, Tensor out, Tensor rstd, uint64_t* bytes,
+                                 Work** executor) {
   if (rstd && (rstd->dtype != kF32 || rstd->shape.size() != x->shape.size())) return kBadParam;
   return plan({x, weight, out, rstd}, bytes, executor, [&] { return rms_norm(*x, *weight, eps, *out, *rstd); });
 }

@@ -32,7 +32,8 @@ std::string contents(const char* path) {
 
 extern "C" {
 
-int aclrtcCreateProg(Program** program, const char* text, const char* name, int count, const char** headers, const char** names) {
+int aclrtcCreateProg(Program** program, const char* text, const char* name, int count, const char** headers,
+                     const char** names) {
   if (count != 0 || headers || names || !std::string(name).ends_with(".asc")) return kBadInput;
   return std::filesystem::exists(compilers() / "lib/libasrtc.so") ? (*program = new Program{text}, 0) : kInternal;
 }
@@ -46,7 +47,8 @@ int aclrtcCompileProg(Program* program, int count, const char** options) {
   std::ofstream source("rtc.asc");
   source << program->text;
   if (!program->name_expression.empty())
-    source << "extern \"C\" const auto lowered_record = stand_in::Described<&" << program->name_expression << ">::kRecord;\n";
+    source << "extern \"C\" const auto lowered_record = stand_in::Described<&" << program->name_expression
+           << ">::kRecord;\n";
   source.close();
   const int status = std::system((command + " > rtc.log 2>&1").c_str());
   program->log = contents("rtc.log");
@@ -57,10 +59,14 @@ int aclrtcCompileProg(Program* program, int count, const char** options) {
 int aclrtcGetBinDataSize(Program* program, size_t* size) { return *size = program->code.size(), 0; }
 int aclrtcGetBinData(Program* program, char* to) { return program->code.copy(to, std::string::npos), 0; }
 int aclrtcGetCompileLogSize(Program* program, size_t* size) { return *size = program->log.size(), 0; }
-int aclrtcGetCompileLog(Program* program, char* to) { return stand_in::copy(to, program->log.c_str(), program->log.size() + 1); }
+int aclrtcGetCompileLog(Program* program, char* to) {
+  return stand_in::copy(to, program->log.c_str(), program->log.size() + 1);
+}
 
 #ifdef CANN_9_1
 int aclrtcAddNameExpr(Program* program, const char* expression) { return program->name_expression = expression, 0; }
-int aclrtcGetLoweredName(Program* /*program*/, const char* /*expression*/, const char** name) { return *name = "lowered", 0; }
+int aclrtcGetLoweredName(Program* /*program*/, const char* /*expression*/, const char** name) {
+  return *name = "lowered", 0;
+}
 #endif
 }

@@ -113,7 +113,8 @@ int aclrtGetCurrentContext(intptr_t* context) {
 }
 
 int aclrtSetCurrentContext(intptr_t context) {
-  return is_device(static_cast<int>(context - 1000)) ? (current = static_cast<int>(context - 1000), 0) : failing(kBadParam);
+  return is_device(static_cast<int>(context - 1000)) ? (current = static_cast<int>(context - 1000), 0)
+                                                     : failing(kBadParam);
 }
 
 int aclrtGetDeviceInfo(uint32_t device, int attribute, int64_t* value) {
@@ -156,7 +157,8 @@ int aclrtSynchronizeStream(void* stream) {
 
 int aclmdlRICaptureThreadExchangeMode(int* mode) { return exchange_capture_mode(mode); }
 
-int aclrtBinaryLoadFromData(const void* image, size_t bytes, const std::pair<const uint32_t*, size_t>* options, Binary** binary) {
+int aclrtBinaryLoadFromData(const void* image, size_t bytes, const std::pair<const uint32_t*, size_t>* options,
+                            Binary** binary) {
   ON_DEVICE();
   if (const int code = unsafe_in_capture("aclrtBinaryLoadFromData")) return failing(code);
   if (!options || options->second != 1 || options->first[0] != 2) return failing(kBadParam);
@@ -169,7 +171,9 @@ int aclrtBinaryLoadFromData(const void* image, size_t bytes, const std::pair<con
   return *binary = new Binary{current, library}, 0;
 }
 
-int aclrtBinaryUnLoad(Binary* binary) { return binary->device == current ? (delete binary, 0) : failing(kOtherContext); }
+int aclrtBinaryUnLoad(Binary* binary) {
+  return binary->device == current ? (delete binary, 0) : failing(kOtherContext);
+}
 
 int aclrtBinaryGetFunction(Binary* binary, const char* name, Function** function) {
   ON_DEVICE();
@@ -192,10 +196,11 @@ int aclrtKernelArgsAppend(Arguments* arguments, void* value, size_t bytes, void*
 
 int aclrtKernelArgsFinalize(Arguments* arguments) { return arguments->final = true, 0; }
 
-int aclrtLaunchKernelWithConfig(Function* function, uint32_t blocks, void* stream, void* /*config*/, Arguments* arguments,
-                                void* reserved) {
+int aclrtLaunchKernelWithConfig(Function* function, uint32_t blocks, void* stream, void* /*config*/,
+                                Arguments* arguments, void* reserved) {
   ON_DEVICE();
-  return !arguments->final || reserved ? failing(kBadParam) : launch(*function, blocks, stream, arguments->bytes, "handle");
+  return !arguments->final || reserved ? failing(kBadParam)
+                                       : launch(*function, blocks, stream, arguments->bytes, "handle");
 }
 
 #ifdef CANN_9_1

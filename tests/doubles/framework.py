@@ -31,11 +31,11 @@ class Adapter(oploader._frameworks.Adapter):
     def export(self, tensor, stream):
         return tensor.__dlpack__()
 
-    def current_stream(self, device):
-        return streams.get(device, 0)
+    def locate(self, tensors, device):
+        return streams.get(device, 0), None
 
     def empty(self, like, shape, dtype, stream):
         return Tensor(np.full(shape, 7, dtype), like.kind, like.device)
 
 
-oploader._frameworks.ADAPTERS[__name__] = Adapter
+oploader._frameworks.ADAPTERS[__name__] = Adapter()

@@ -35,7 +35,8 @@ class Machine {
     auto block = blocks_.upper_bound(static_cast<const char*>(address));
     if (block == blocks_.begin()) return false;
     --block;
-    return block->second.device == device && static_cast<const char*>(address) + bytes <= block->first + block->second.bytes;
+    return block->second.device == device &&
+           static_cast<const char*>(address) + bytes <= block->first + block->second.bytes;
   }
 
   // `work` throws to fault.

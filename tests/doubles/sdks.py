@@ -31,7 +31,12 @@ def put_headers(folder, *names):
 def install_cann(root, version="9.1"):
     """Returns the variables that its set_env.sh would set."""
     libraries, suffix = root / "x86_64-linux/lib64", version.replace(".", "")
-    for name in (f"acl{suffix}/libacl_rt.so", f"aclrtc{suffix}/libacl_rtc.so", "nnopbase/libnnopbase.so", "opapi/libopapi.so"):
+    for name in (
+        f"acl{suffix}/libacl_rt.so",
+        f"aclrtc{suffix}/libacl_rtc.so",
+        "nnopbase/libnnopbase.so",
+        "opapi/libopapi.so",
+    ):
         put(libraries / Path(name).name, BUILT / name)
     (libraries / "libruntime.so").symlink_to("libacl_rt.so")
     (root / "lib64").symlink_to("x86_64-linux/lib64")

@@ -70,7 +70,7 @@ const OplPlugin* oploader_plugin(void) {
   static const OplKind kinds[] = {{"library", OPL_KIND_LIBRARY_OP}, {NULL, 0}};
   static const OplSetting settings[] = {{"core", cores}, {NULL, NULL}};
   static OplPlugin table = {.size = offsetof(OplPlugin, sdk), /* as one built before the optional entries */
-.probes = (const char* const*)1,
+                            .probes = (const char* const*)1,
                             .name = "toy",
                             .evidence = "nothing",
                             .device_type = kExtensionDevice,

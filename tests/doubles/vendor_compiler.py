@@ -41,12 +41,20 @@ def main(tool, *arguments):
     root = tool.parents[1 if xtdk else 3]
     headers = [word for word in words if word.startswith(("-I", "-D"))] + ["-isystem", str(root / "include")]
     compiler = ["clang++" if xtdk else "c++", "-std=c++17"]
-    preprocess = [*compiler, "-E", "-xc++", f'-DSTAND_IN_ARCHITECTURE="{architecture}"', *headers, *dependencies, source]
+    preprocess = [
+        *compiler,
+        "-E",
+        "-xc++",
+        f'-DSTAND_IN_ARCHITECTURE="{architecture}"',
+        *headers,
+        *dependencies,
+        source,
+    ]
     text = subprocess.run(preprocess, stdout=subprocess.PIPE, text=True, check=True).stdout
     text = LAUNCH.sub(r"stand_in::Described<&\1>::launch(\2)", text)
     if run_time:
         text += f'extern "C" const char stand_in_device_elf[] = "{architecture}";\n'
-        for name in C_KERNEL.findall(text):
+        for name in C_KERNEL.findall(re.sub(r"(?m)^#.*", "", text)):
             text += f'extern "C" const auto {name}_record = stand_in::Described<&{name}>::kRecord;\n'
         words += ["-shared", "-fPIC", "-O1", "-fno-gnu-unique", f"-L{root / 'lib64'}", "-lacl_rt"]
     subprocess.run([*compiler, "-w", "-xc++-cpp-output", "-", "-xnone", *words], input=text, text=True, check=True)

@@ -117,7 +117,9 @@ const KernelRecord* cached_code(const Descriptor& descriptor) {
 
 extern "C" {
 
-int xpu_device_count(int* count) { return devices().empty() ? kNone : (*count = static_cast<int>(devices().size()), 0); }
+int xpu_device_count(int* count) {
+  return devices().empty() ? kNone : (*count = static_cast<int>(devices().size()), 0);
+}
 int xpu_set_device(int device) { return is_device(device) ? (current = device, 0) : kBadDevice; }
 int xpu_current_device(int* device) { return *device = current + (variable("DOUBLE_SIMULATOR").empty() ? 0 : 64), 0; }
 int xpu_get_runtime_version(uint32_t* major, uint32_t* minor) { return *major = kSign < 0 ? 5 : 4, *minor = 0, 0; }
@@ -139,7 +141,9 @@ int xpu_malloc(void** address, uint64_t bytes, int kind) {
   return bytes == 0 || kind != 0 ? kBadParam : (*address = machine().allocate(current, bytes), 0);
 }
 
-int xpu_free(void* address) { return machine().holds(current, address, 1) && machine().release(address) ? 0 : kBadParam; }
+int xpu_free(void* address) {
+  return machine().holds(current, address, 1) && machine().release(address) ? 0 : kBadParam;
+}
 
 // It does not wait for any stream.
 int xpu_memcpy(void* to, const void* from, uint64_t bytes, int kind) {
@@ -181,14 +185,14 @@ int xpu_memcpy_async(void* to, const void* from, uint64_t bytes, int kind, void*
   return machine().queue(current, stream, [=] { copy(to, from, bytes); }), 0;
 }
 #else
-int xpu_create_cl_func(Descriptor** made, const char* code, uint32_t bytes, uint32_t start, uint32_t words, uint64_t hash,
-                       const char* name, bool on_device) {
+int xpu_create_cl_func(Descriptor** made, const char* code, uint32_t bytes, uint32_t start, uint32_t words,
+                       uint64_t hash, const char* name, bool on_device) {
   note("create", name);
   return *made = new Descriptor{0, on_device, code, bytes, start, words, hash, name, nullptr, 0}, 0;
 }
 
-int xpu_create_sd_func(Descriptor** made, const char* code, uint32_t bytes, uint32_t start, uint32_t words, uint64_t hash,
-                       const char* name, bool on_device) {
+int xpu_create_sd_func(Descriptor** made, const char* code, uint32_t bytes, uint32_t start, uint32_t words,
+                       uint64_t hash, const char* name, bool on_device) {
   xpu_create_cl_func(made, code, bytes, start, words, hash, name, on_device);
   return (*made)->type = 1, 0;
 }

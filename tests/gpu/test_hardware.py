@@ -287,3 +287,7 @@ def test_a_faulting_kernel_is_reported_and_the_cpu_goes_on(sandbox):
     """)
     assert "an earlier kernel faulted" in result.stdout
     assert "tensor([2.])" in result.stdout
+
+
+def test_the_conformance_suite(sandbox):
+    assert {check["status"] for check in sandbox.report("verify", "--plugin", "cuda")["checks"]} == {"passed"}

@@ -396,3 +396,40 @@ def test_a_record_preloads_on_the_current_device(machine):
         "oploader.devices(); driver().double_use(1); ops.preload('record'); oploader.freeze(); y = tensor(8, device=1); ops.scale_add(y, y)"
     )
     assert [e["device"] for e in machine.events("load")] == ["1"]
+
+
+def test_the_conformance_suite(machine):
+    """Here the probes run as CPU builds of their source. Host functions need the vendor's real runtime."""
+    variables = machine.variables(OPLOADER_NVCC="none", OPLOADER_HIPCC="none")
+    checks = machine.sandbox.report("verify", "--plugin", machine.vendor, **variables)["checks"]
+    assert [check["check"] for check in checks if check["status"] != "passed" and "host" not in check["check"]] == []
+    assert sum(check["check"].startswith("probes.") and check["status"] == "passed" for check in checks) == 6
+
+
+def test_a_profiler_sees_each_launch_by_name(cuda):
+    """With NVIDIA's own NVTX library, and a stand-in profiler."""
+    calls = "ops.scale_add(x, x); print('nvtx' in open('/proc/self/maps').read().lower())"
+    assert cuda.run(calls) == "False\n"
+    cuda.run(calls, NVTX_INJECTION64_PATH=DOUBLES / "profiler/libprofiler.so")
+    events = [line.split()[:2] for line in (cuda.sandbox / "log").read_text().splitlines()]
+    assert [words[0] for words in events[-3:]] == ["push", "launch", "pop"] and events[-3][1] == "demo.scale_add"
+
+
+def test_cupys_current_stream_with_a_stand_in_for_cupy(cuda):
+    cuda.run("""
+        import contextlib, sys, types
+        from types import SimpleNamespace as Bag
+        class Array:
+            __module__, device = "cupy", contextlib.nullcontext()
+            def __init__(self, shape, dtype):
+                self.tensor = tensor(*shape, dtype=dtype)
+            def __dlpack__(self, stream, max_version):
+                assert stream == -1
+                return self.tensor.__dlpack__()
+        allocated_on = []
+        streams = Bag(get_current_stream=lambda device: Bag(ptr=257), ExternalStream=lambda p: contextlib.nullcontext(allocated_on.append(p)))
+        sys.modules["cupy"] = Bag(cuda=streams, empty=Array)
+        x = Array((3, 8), "f4")
+        assert type(ops.scale_add(x, x)) is type(ops.scale_add(x, x, stream=Bag(ptr=258))) is Array and allocated_on == [258]
+    """)
+    assert [event["stream"] for event in cuda.events("launch")] == ["257", "258"]

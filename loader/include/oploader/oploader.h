@@ -22,6 +22,15 @@ OPL_EXPORT void opl_free(char* text);
 /* Overrides an environment variable: "cache_dir" is OPLOADER_CACHE_DIR. NULL or "" takes the override away. */
 OPL_EXPORT OplStatus opl_configure(const char* name, const char* value);
 
+/* From now on, a call that would compile fails with OPL_NOT_AVAILABLE. The same as opl_configure("jit", "off"). */
+OPL_EXPORT OplStatus opl_freeze(void);
+
+/* Gives `logger` the messages of every level; NULL takes it away. Unless OPLOADER_LOG is set, which `setting_applies`
+ * tells, they then no longer go to stderr. It is called on any thread, one call at a time and under the library's lock:
+ * it must not wait for a thread that uses the library. */
+typedef void (*OplLogger)(void* user, OplLogLevel level, const char* message, int setting_applies);
+OPL_EXPORT void opl_set_logger(OplLogger logger, void* user);
+
 /* Takes our names and the frameworks' ("bf16", "bfloat16"). All zero for an unknown one. */
 OPL_EXPORT OplDType opl_dtype_named(const char* name);
 /* The name that NumPy and torch use, or NULL. */
@@ -35,6 +44,8 @@ OPL_EXPORT OplStatus opl_load(const char* source, OplOpSet** set);
 OPL_EXPORT OplStatus opl_load_text(const char* manifest, const char* folder, OplOpSet** set);
 OPL_EXPORT void opl_close(OplOpSet* set);
 OPL_EXPORT const char* opl_set_name(const OplOpSet* set);
+/* What opl_load() takes to open it again from any folder: its installed name, or its manifest's path. */
+OPL_EXPORT const char* opl_set_source(const OplOpSet* set);
 /* The names of the ops in alphabetical order, then NULL. */
 OPL_EXPORT const char* opl_set_op_name(const OplOpSet* set, size_t index);
 /* Checks the op's part of the manifest. The op belongs to the set. */
@@ -116,10 +127,21 @@ OPL_EXPORT OplStatus opl_prepare(const OplOp* op, const OplValue* values, size_t
 OPL_EXPORT OplStatus opl_explain(const OplOp* op, const OplValue* values, size_t count, const OplCaller* caller,
                                  char** text);
 
+/* ---- Device memory, for callers with no framework. Of `caller`, which may be NULL, these read `stream` and
+ * `backend`. ---- */
+
+/* The memory belongs to the caller, who releases it once no stream will use it. */
+OPL_EXPORT OplStatus opl_allocate(OplDevice device, size_t bytes, const OplCaller* caller, void** memory);
+OPL_EXPORT OplStatus opl_release(OplDevice device, void* memory, const OplCaller* caller);
+/* Both wait for the stream first, and have finished when they return. */
+OPL_EXPORT OplStatus opl_upload(OplDevice device, void* to, const void* from, size_t bytes, const OplCaller* caller);
+OPL_EXPORT OplStatus opl_download(OplDevice device, void* to, const void* from, size_t bytes, const OplCaller* caller);
+OPL_EXPORT OplStatus opl_synchronize(OplDevice device, const OplCaller* caller);
+
 /* ---- Tasks ---- */
 
-/* Runs "stats", "devices", "inspect", "warm", "preload", "verify" or a bundle or cache task. `options` (or NULL) and
- * `report` are JSON objects; docs/c-api.md lists them. `set` may be NULL for a task that needs no op set. */
+/* Runs "stats", "devices", "describe", "inspect", "warm", "preload", "verify" or a bundle or cache task. `options` (or
+ * NULL) and `report` are JSON objects; docs/c-api.md lists them. `set` may be NULL for a task that needs no op set. */
 OPL_EXPORT OplStatus opl_run_task(const char* task, OplOpSet* set, const char* options, const OplCaller* caller,
                                   char** report);
 

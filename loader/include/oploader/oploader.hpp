@@ -23,6 +23,11 @@ inline void check(OplStatus status) {
   if (status != OPL_OK) throw Error(status);
 }
 
+inline void configure(const std::string& name, const std::string& value) {
+  check(opl_configure(name.c_str(), value.c_str()));
+}
+inline void freeze() { check(opl_freeze()); }
+
 // A tensor, a number, a bool, a choice's word or a dtype's name; nullptr for an absent tensor.
 template <class T>
 OplValue value(const T& given) {
@@ -60,6 +65,13 @@ class Op {
   void operator()(const Arguments&... arguments) const {
     const OplValue values[] = {value(arguments)..., {}};
     check(opl_call(op_, values, sizeof...(Arguments), caller_));
+  }
+
+  // Builds and loads what that call needs, and launches nothing.
+  template <class... Arguments>
+  void prepare(const Arguments&... arguments) const {
+    const OplValue values[] = {value(arguments)..., {}};
+    check(opl_prepare(op_, values, sizeof...(Arguments), caller_));
   }
 
  private:

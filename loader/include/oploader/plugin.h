@@ -111,7 +111,8 @@ typedef struct OplCode {
   const OplParamType* params;
   size_t param_count;
   const OplSettingValue* settings; /* of the first call, in the order of OplPlugin.settings */
-  const char* folder; /* the manifest's */
+  const char* folder;              /* the manifest's */
+  const char* name;                /* for profilers: "<op set>.<op>" */
 } OplCode;
 
 typedef struct OplLaunch {

@@ -145,7 +145,8 @@ struct DataCopyPadExtParams {
 };
 
 template <class T>
-void DataCopyPad(const LocalTensor<T>& to, const GlobalTensor<T>& from, DataCopyExtParams extent, DataCopyPadExtParams<T>) {
+void DataCopyPad(const LocalTensor<T>& to, const GlobalTensor<T>& from, DataCopyExtParams extent,
+                 DataCopyPadExtParams<T>) {
   memcpy(to.first(extent.blockLen / sizeof(T)), from.data, extent.blockLen);
 }
 
@@ -155,7 +156,8 @@ void DataCopyPad(const GlobalTensor<T>& to, const LocalTensor<T>& from, DataCopy
 }
 
 template <class To, class From, class Formula>
-void vector_call(const LocalTensor<To>& to, const LocalTensor<From>& a, const LocalTensor<From>& b, int count, Formula formula) {
+void vector_call(const LocalTensor<To>& to, const LocalTensor<From>& a, const LocalTensor<From>& b, int count,
+                 Formula formula) {
   require(a.data != unseen_by_vector && b.data != unseen_by_vector, "no-barrier-between-vector-calls");
   for (int i = 0; i < count; ++i) to.first(count)[i] = formula(a.first(count)[i], b.first(count)[i]);
   unseen_by_vector = unseen_by_scalar = to.data;
@@ -163,11 +165,21 @@ void vector_call(const LocalTensor<To>& to, const LocalTensor<From>& a, const Lo
 
 // Arithmetic is declared for floats alone, which is all that every family has.
 using Tile = const LocalTensor<float>&;
-inline void Mul(Tile to, Tile a, Tile b, int count) { vector_call(to, a, b, count, [](float x, float y) { return x * y; }); }
-inline void Div(Tile to, Tile a, Tile b, int count) { vector_call(to, a, b, count, [](float x, float y) { return x / y; }); }
-inline void Muls(Tile to, Tile a, float y, int count) { vector_call(to, a, a, count, [=](float x, float) { return x * y; }); }
-inline void Adds(Tile to, Tile a, float y, int count) { vector_call(to, a, a, count, [=](float x, float) { return x + y; }); }
-inline void Exp(Tile to, Tile a, int count) { vector_call(to, a, a, count, [](float x, float) { return expf(x); }); }
+inline void Mul(Tile to, Tile a, Tile b, int count) {
+  vector_call(to, a, b, count, [](float x, float y) { return x * y; });
+}
+inline void Div(Tile to, Tile a, Tile b, int count) {
+  vector_call(to, a, b, count, [](float x, float y) { return x / y; });
+}
+inline void Muls(Tile to, Tile a, float y, int count) {
+  vector_call(to, a, a, count, [=](float x, float) { return x * y; });
+}
+inline void Adds(Tile to, Tile a, float y, int count) {
+  vector_call(to, a, a, count, [=](float x, float) { return x + y; });
+}
+inline void Exp(Tile to, Tile a, int count) {
+  vector_call(to, a, a, count, [](float x, float) { return expf(x); });
+}
 
 inline void ReduceSum(Tile to, Tile from, Tile work, int count) {
   double sum = 0;

@@ -74,7 +74,8 @@ def test_torch_without_the_exchange_table_or_the_shortcuts(sandbox):
     sandbox.copy_scale_add()
     sandbox.python("""
         import pytest, torch, oploader
-        del torch.Tensor.__dlpack_c_exchange_api__, torch._C.DispatchKeySet.raw_repr
+        torch.Tensor.__dlpack_c_exchange_api__ = None
+        del torch._C.DispatchKeySet.raw_repr
         op, x = oploader.load("ops").scale_add, torch.ones(2, 6)[:, :3]
         y = op(x, torch.ones(2, 3), 2)
         assert op(x, y, out=y).tolist() == [[4] * 3] * 2 and y._version == 1

@@ -1,0 +1,89 @@
+"""What differs between tensor frameworks: exporting, streams and allocating. Each has a module here."""
+
+import importlib
+import numbers
+from typing import Any
+
+from .._core import ArgumentError
+
+Shape = tuple[int, ...]
+# A call's stream, and the plugin if the device type does not tell it.
+Place = tuple[int, str | None]
+
+# DLPack's device types.
+CPU, CUDA, ROCM, EXTENSION, ONE_API = 1, 2, 10, 12, 14
+
+MODULES = ("numpy", "torch", "paddle", "cupy", "jax")
+
+
+class Adapter:
+    """For any type with __dlpack__, and for plain buffers. `stream` is what the caller passed, or None."""
+
+    # Whether tensors may be written although their capsule is too old to say so.
+    always_writable = False
+
+    def export(self, tensor: Any, stream: Any) -> object:
+        device_type, _ = tensor.__dlpack_device__()
+        handle = None if stream is None else stream_handle(stream)
+        # The producer orders its work before that stream's. To CUDA's producers the default stream is 1, not 0.
+        return capsule(tensor, None if device_type == CPU else (handle or 1) if device_type == CUDA else handle)
+
+    def locate(self, tensors: dict[str, Any], device: int) -> Place:
+        """For a call's tensors, by name, which are not on the CPU."""
+        return 0, None
+
+    def empty(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:
+        if hasattr(like, "__dlpack_device__") and like.__dlpack_device__()[0] != CPU:
+            raise ArgumentError(f"oploader cannot allocate a {type(like).__name__}; pass the outputs")
+        return adapter_for("numpy").empty(like, shape, dtype, stream)
+
+
+ADAPTERS: dict[str, Adapter] = {}
+
+
+def adapter_for(package: str) -> Adapter:
+    if package not in ADAPTERS:
+        kind = importlib.import_module(f".{package}", __name__).Own if package in MODULES else Adapter
+        ADAPTERS[package] = kind()
+    return ADAPTERS[package]
+
+
+def capsule(tensor: Any, stream: int | None) -> object:
+    try:
+        return tensor.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # The protocol's own way to tell a producer from before version 1.
+        return tensor.__dlpack__(stream=stream)
+
+
+def dtype_name(dtype: Any) -> str | None:
+    """Of torch.float16, paddle.float16, numpy.float16 or numpy.dtype("f2")."""
+    if isinstance(dtype, type):
+        return dtype.__name__ if dtype.__module__ != "builtins" else None
+    is_dtype = any(ancestor.__name__ in ("dtype", "DataType", "VarType") for ancestor in type(dtype).__mro__)
+    return str(dtype).rpartition(".")[2] if is_dtype else None
+
+
+def plain_number(value: Any) -> int | float | None:
+    """Of a NumPy scalar and the like. Not of a tensor, whose value could only be had by waiting for its device."""
+    if isinstance(value, numbers.Integral) or type(value).__name__ in ("bool", "bool_"):
+        return int(value)
+    return float(value) if isinstance(value, numbers.Real) else None
+
+
+def stream_handle(stream: Any) -> int | None:
+    if isinstance(stream, int):
+        return stream
+    stream = getattr(stream, "stream_base", stream)  # Paddle wraps its streams.
+    for name in ("npu_stream", "xpu_stream", "cuda_stream", "raw_stream", "ptr"):
+        if (handle := getattr(stream, name, None)) is not None:
+            return int(handle)
+    return int(stream.__cuda_stream__()[1]) if hasattr(stream, "__cuda_stream__") else None
+
+
+def require_stream_object(stream: Any, current: Any) -> Any:
+    """Freed memory is reused in the order of the stream that it was allocated on, so allocating needs that stream."""
+    if not isinstance(stream, int):
+        return stream
+    if stream == stream_handle(current):
+        return current
+    raise ArgumentError("stream: memory cannot be allocated on a bare handle here; pass the framework's stream object")

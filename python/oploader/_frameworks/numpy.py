@@ -1,0 +1,23 @@
+import importlib
+from typing import Any
+
+import numpy
+
+from . import Adapter, ArgumentError, Shape
+
+_dtypes: dict[str, Any] = {}
+
+
+class Own(Adapter):
+    def empty(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:
+        return numpy.empty(shape, dtype_named(dtype))
+
+
+def dtype_named(name: str) -> Any:
+    if name not in _dtypes:
+        try:
+            extra = name.startswith(("bfloat", "float8"))
+            _dtypes[name] = numpy.dtype(getattr(importlib.import_module("ml_dtypes"), name) if extra else name)
+        except ImportError:
+            raise ArgumentError(f"NumPy has no {name}; `pip install ml_dtypes` adds it") from None
+    return _dtypes[name]
