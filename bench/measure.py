@@ -41,3 +41,7 @@ def header(*columns):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def compare(title, ours, theirs, show=duration):
+    row(title, show(ours), show(theirs), f"{ours / theirs:.2g}" if ours < theirs / 10 else f"{ours / theirs:.2f}")

@@ -4,10 +4,13 @@ import argparse
 import importlib
 import os
 import random
+import sys
 import tempfile
 
 MEASURES = {
     "call": ("calls", "cpu"),
+    "torch": ("calls", "in_torch"),
+    "c": ("calls", "from_c"),
     "start": ("starts", "run"),
     "bandwidth": ("ops", "cpu_bandwidth"),
     "ops": ("ops", "cpu"),
@@ -28,6 +31,7 @@ def main():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(OPLOADER_CACHE_DIR=f"{scratch}/cache", TVM_FFI_CACHE_DIR=f"{scratch}/tvm")
+        os.environ.update(TORCH_EXTENSIONS_DIR=f"{scratch}/torch", PATH=f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
         for name in arguments.names or MEASURES:
             module, function = MEASURES[name]
             print(f"\n## {name}\n", flush=True)

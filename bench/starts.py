@@ -19,7 +19,8 @@ print(time.perf_counter() - start)
 """
 OURS = f"import oploader; oploader.load({str(SCALE_ADD)!r}).scale_add(x, y, 2.0, out)"
 BUILT_IN = "import oploader; oploader.load('llm').rms_norm(x, y[0], 1e-6, out)"
-THEIRS = f"peer.load({str(SCALE_ADD)!r})(x, y, 2.0, out)"
+THEIRS = "peer.tvm_ffi().call(x, y, 2.0, out)"
+LOAD_INLINE = "peer.load_inline().call(x, y, 2.0, out)"
 
 
 def start(statement, cache):

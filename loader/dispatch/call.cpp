@@ -9,16 +9,23 @@ namespace {
 
 using Entry = PlanMemo::Entry;
 
-// A plain pointer, because a thread_local with a destructor costs a check at each use.
-thread_local PlanMemo* thread_memo = nullptr;
+struct Memos {
+  PlanMemo calls;
+  PlanMemo questions;  // those of supports(), whose plans cannot be run
+};
 
-PlanMemo& make_memo() {
+// A plain pointer, because a thread_local with a destructor costs a check at each use.
+thread_local Memos* thread_memos = nullptr;
+
+[[gnu::noinline]] Memos& make_memos() {
   struct Owner {
-    ~Owner() { delete std::exchange(thread_memo, nullptr); }
+    ~Owner() { delete std::exchange(thread_memos, nullptr); }
   };
   thread_local const Owner owner;
-  return *(thread_memo = new PlanMemo);
+  return *(thread_memos = new Memos);
 }
+
+Memos& memos() { return thread_memos ? *thread_memos : make_memos(); }
 
 class InUse {
  public:
@@ -29,6 +36,8 @@ class InUse {
  private:
   Entry& entry_;
 };
+
+inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments, const OplCaller& caller);
 
 // The outputs are then passed like the caller's own, and get the same checks.
 [[gnu::noinline]] void call_with_new_outputs(const LiveOp& op, Entry& entry, Arguments arguments,
@@ -47,7 +56,7 @@ class InUse {
       values[output.argument] = {OPL_VALUE_TENSOR, 0, {&tensor}};
     }
   }
-  call(op, {values, static_cast<size_t>(model.passed_count)}, caller);
+  call_by(entry.with_outputs, op, {values, static_cast<size_t>(model.passed_count)}, caller);
 }
 
 void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& caller) {
@@ -56,8 +65,8 @@ void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& c
   execute(op.model(), entry.plan, arguments, caller);
 }
 
-[[gnu::noinline]] void plan_and_run(const LiveOp& op, PlanMemo& memo, Arguments arguments, const OplCaller& caller) {
-  Entry* entry = &memo.home(op, arguments, caller.backend);
+[[gnu::noinline]] void plan_and_run(Entry*& likeliest, const LiveOp& op, Arguments arguments, const OplCaller& caller) {
+  Entry* entry = &memos().calls.home(op, arguments, caller.backend);
   std::unique_ptr<Entry> spare;
   if (entry->in_use) entry = (spare = std::make_unique<Entry>()).get();
   if (!entry->matches(op, arguments, caller.backend)) {
@@ -66,23 +75,30 @@ void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& c
     make_plan(op, arguments, caller, Intent::Call, entry->plan);
     entry->label(op, arguments, caller.backend);
   }
-  if (!spare) memo.latest(op) = entry;
+  if (!spare) likeliest = entry;
   run(op, *entry, arguments, caller);
+}
+
+[[gnu::always_inline]] inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments, const OplCaller& caller) {
+  if (likeliest && likeliest->matches(op, arguments, caller.backend)) return run(op, *likeliest, arguments, caller);
+  plan_and_run(likeliest, op, arguments, caller);
 }
 
 }  // namespace
 
 void call(const LiveOp& op, Arguments arguments, const OplCaller& caller) {
-  PlanMemo& memo = thread_memo ? *thread_memo : make_memo();
-  Entry* latest = memo.latest(op);
-  if (latest && latest->matches(op, arguments, caller.backend)) return run(op, *latest, arguments, caller);
-  plan_and_run(op, memo, arguments, caller);
+  call_by(memos().calls.latest(op), op, arguments, caller);
 }
 
 void supports(const LiveOp& op, Arguments arguments, const OplCaller& caller) {
+  Entry& entry = memos().questions.home(op, arguments, caller.backend);
+  if (entry.matches(op, arguments, caller.backend)) return check_memory(op.model(), entry.plan, arguments);
   Plan plan;
   make_plan(op, arguments, caller, Intent::Look, plan);
   check_memory(op.model(), plan, arguments);
+  if (!plan.lasting) return;
+  entry.plan = std::move(plan);
+  entry.label(op, arguments, caller.backend);
 }
 
 void prepare(const LiveOp& op, Arguments arguments, const OplCaller& caller) {

@@ -54,7 +54,9 @@ class PlanMemo {
   struct Entry {
     std::vector<int64_t> geometry{0};  // 0 starts no geometry
     bool in_use = false;               // by a call further up this thread's stack
+    uint64_t hash = 0;
     Plan plan;
+    Entry* with_outputs = nullptr;  // where the plan for the same call with its new outputs last was
 
     bool matches(const LiveOp& op, Arguments arguments, const char* backend) const {
       const int64_t* word = geometry.data();
@@ -74,14 +76,20 @@ class PlanMemo {
     uint64_t hash = 0;
     visit_geometry(op, arguments, backend,
                    [&](int64_t value) { return hash = (hash << 5) + (hash >> 57) + hash + value, true; });
-    std::unique_ptr<Entry>& entry = entries_[(hash * 0x9E3779B97F4A7C15 >> 40) % entries_.size()];
-    if (!entry) entry = std::make_unique<Entry>();
-    return *entry;
+    // Either of two places will do, or a few of a model's geometries would always drive each other out.
+    hash *= 0x9E3779B97F4A7C15;
+    std::unique_ptr<Entry>* pair = &entries_[(hash >> 40) % (entries_.size() / 2) * 2];
+    if (pair[0] && pair[0]->hash == hash) return *pair[0];
+    if (pair[1] && pair[1]->hash == hash) return *pair[1];
+    std::swap(pair[0], pair[1]);
+    if (!pair[0]) pair[0] = std::make_unique<Entry>();
+    pair[0]->hash = hash;
+    return *pair[0];
   }
 
  private:
   std::array<Entry*, 128> latest_{};
-  std::array<std::unique_ptr<Entry>, 512> entries_;
+  std::array<std::unique_ptr<Entry>, 1024> entries_;
 };
 
 }  // namespace opl

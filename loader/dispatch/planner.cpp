@@ -166,6 +166,7 @@ class Planner {
   }
 
   std::optional<Error> look_for(const Route& route, const Variant& variant) {
+    plan_.lasting = false;
     const Target& target = placement_.device.target;
     const Recipe recipe = live_.set().recipe(variant);
     Resolver resolver(live_.set(), Resolver::Purpose::Run);

@@ -25,7 +25,7 @@ from ._core import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
-    from typing import Any, ClassVar
+    from typing import Any
 
     from ._tasks import PathLike, devices, inspect, stats, verify, warm
 
@@ -52,20 +52,21 @@ __all__ = [
 ]
 
 
+# By serial number, as text: torch's tracer passes only constants to a function that it does not read.
+_sources: "dict[str, ref[_Source]]" = {}
+_serials = map(str, range(sys.maxsize))
+
+
 class _Source:
     """An open manifest. Its pickle says how to open it again."""
-
-    # By serial number, as text: torch's tracer passes only constants to a function that it does not read.
-    opened: "ClassVar[dict[str, ref[_Source]]]" = {}
-    serials = map(str, range(sys.maxsize))
 
     def __init__(self, location: bytes, text: str | None = None) -> None:
         """`location` is what load() takes or, for a manifest's text, its folder."""
         self.handle = _open(location) if text is None else _core.load_text(text, location)
         self.name = _core.set_name(self.handle)
         self.arguments = _core.set_source(self.handle) if text is None else location, text
-        serial = self.serial = next(self.serials)
-        self.opened[serial] = ref(self, lambda _, opened=self.opened: opened.pop(serial))  # type: ignore[misc]
+        serial, forget = next(_serials), _sources.pop
+        self.serial, _sources[serial] = serial, ref(self, lambda _: forget(serial))
 
     def __reduce__(self) -> "tuple[Any, ...]":
         return _Source, self.arguments

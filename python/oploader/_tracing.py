@@ -6,13 +6,13 @@ Dynamo reads this code as it does a model's. It runs a function that is marked a
 import sys
 from typing import Any, cast
 
-from . import ArgumentError, OpSet, _Source
+from . import ArgumentError, OpSet, _Source, _sources
 
 
 def _register(serial: str, op: str) -> tuple[str, tuple[str, ...], int]:
     from .torch import _register_for_tracing
 
-    return _register_for_tracing(OpSet(cast(_Source, _Source.opened[serial]())), op)
+    return _register_for_tracing(OpSet(cast(_Source, _sources[serial]())), op)
 
 
 # What torch.compiler.assume_constant_result does, without importing torch.

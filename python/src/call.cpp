@@ -163,13 +163,11 @@ void Call::read_scalar(size_t position) {
 
 // At every call: the current stream is the framework's to change.
 void Call::find_stream() {
-  constexpr int32_t kCuda = 2;
-  constexpr int32_t kRocm = 10;
   const OplDevice device = framework_ ? tensors_[first_tensor_].device : OplDevice{OPL_DEVICE_CPU, 0};
   if (device.type != OPL_DEVICE_CPU) {
     // The tables of torch and Paddle know only the streams of those two.
     const bool table_knows = framework_->exchange && (framework_->kind == Framework::Kind::Other ||
-                                                      device.type == kCuda || device.type == kRocm);
+                                                      device.type == dlpack::kCuda || device.type == dlpack::kRocm);
     if (!table_knows) {
       ask_adapter_for_place();
     } else if (!stream_ && framework_->exchange->current_stream(device.type, device.id, &caller_.stream) != 0) {
@@ -192,35 +190,45 @@ void Call::ask_adapter_for_place() {
   reader_.keep(std::move(place));
 }
 
+nb::object Call::new_through_adapter(OplTensor& tensor) {
+  static PyObject* const method = PyUnicode_InternFromString("empty");
+  const nb::object shape = nb::steal(PyTuple_New(tensor.ndim));
+  for (int k = 0; k < tensor.ndim; ++k) PyTuple_SetItem(shape.ptr(), k, PyLong_FromLongLong(tensor.shape[k]));
+  const nb::str dtype(opl_dtype_name(tensor.dtype));
+  Framework& like = framework_ ? *framework_ : find_framework(Py_TYPE(Py_None));
+  PyObject* arguments[] = {like.adapter().ptr(), framework_ ? objects_[first_tensor_] : Py_None, shape.ptr(), dtype.ptr(),
+                           stream_ ? stream_ : Py_None};
+  nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
+  if (!made.is_valid()) throw nb::python_error();
+  OplTensor described;
+  int64_t strides[OPL_MAX_RANK];
+  try {
+    reader_.read_new(made.ptr(), stream_, described, strides);
+  } catch (const Refusal& refusal) {
+    fail("a new tensor " + refusal.problem);
+  }
+  tensor.data = described.data;
+  tensor.byte_offset = described.byte_offset;
+  return made;
+}
+
 int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
   Call& call = *static_cast<Call*>(static_cast<Interpreter*>(user));
-  return in_callback([&] {
-    static PyObject* const method = PyUnicode_InternFromString("empty");
-    const nb::object shape = nb::steal(PyTuple_New(tensor->ndim));
-    for (int k = 0; k < tensor->ndim; ++k) PyTuple_SetItem(shape.ptr(), k, PyLong_FromLongLong(tensor->shape[k]));
-    const nb::str dtype(opl_dtype_name(tensor->dtype));
-    Framework& like = call.framework_ ? *call.framework_ : find_framework(Py_TYPE(Py_None));
-    PyObject* arguments[] = {like.adapter().ptr(), call.framework_ ? call.objects_[call.first_tensor_] : Py_None,
-                             shape.ptr(), dtype.ptr(), call.stream_ ? call.stream_ : Py_None};
-    nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
-    if (!made.is_valid()) throw nb::python_error();
-
-    OplTensor described;
-    int64_t strides[OPL_MAX_RANK];
-    try {
-      call.reader_.read_new(made.ptr(), call.stream_, described, strides);
-    } catch (const Refusal& refusal) {
-      call.fail("a new tensor " + refusal.problem);
-    }
-    tensor->data = described.data;
-    tensor->byte_offset = described.byte_offset;
-    if (argument >= 0) {
-      call.objects_[argument] = made.ptr();
-      call.allocated_ |= uint64_t{1} << argument;
-    }
-    call.reader_.keep(std::move(made));
+  return call.in_callback([&] {
+    const Framework* like = call.framework_;
+    nb::object made;
+    if (like && like->access == Framework::Access::NumPy) made = new_numpy_array(*tensor);
+    if (like && like->kind == Framework::Kind::Torch && !call.stream_) made = new_torch_tensor(call.objects_[call.first_tensor_], *tensor);
+    if (!made.is_valid()) made = call.new_through_adapter(*tensor);
+    if (argument < 0) return call.reader_.keep(std::move(made)), 0;
+    call.objects_[argument] = made.release().ptr();
+    call.allocated_ |= uint64_t{1} << argument;
     return 0;
   });
+}
+
+Call::~Call() {
+  for (; allocated_ != 0; allocated_ &= allocated_ - 1) Py_DECREF(objects_[__builtin_ctzll(allocated_)]);
 }
 
 // JAX cannot be told of work on a stream, so its inputs must be read and its outputs written before it has them.
@@ -229,11 +237,9 @@ void Call::hand_outputs_over() {
   const OplStatus status = opl_synchronize(tensors_[first_tensor_].device, &caller_);
   busy(caller_.user, 0);
   check(status);
-  for (; allocated_ != 0; allocated_ &= allocated_ - 1) {
-    PyObject*& output = objects_[__builtin_ctzll(allocated_)];
-    nb::object adopted = framework_->adapter().attr("adopt")(nb::handle(output));
-    output = adopted.ptr();
-    reader_.keep(std::move(adopted));
+  for (uint64_t left = allocated_; left != 0; left &= left - 1) {
+    PyObject*& output = objects_[__builtin_ctzll(left)];
+    Py_DECREF(std::exchange(output, framework_->adapter().attr("adopt")(nb::handle(output)).release().ptr()));
   }
 }
 

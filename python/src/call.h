@@ -18,6 +18,8 @@ struct Signature {
 class Call : Interpreter {
  public:
   Call(const Signature& signature, PyObject* const* arguments, size_t positional, PyObject* keywords);
+  Call(const Call&) = delete;
+  ~Call();
 
   template <class... More>
   OplStatus pass_to(OplStatus (*function)(const OplOp*, const OplValue*, size_t, const OplCaller*, More...),
@@ -34,6 +36,7 @@ class Call : Interpreter {
   void find_stream();
   void ask_adapter_for_place();
   void hand_outputs_over();
+  nb::object new_through_adapter(OplTensor& tensor);
   static int allocate(void* user, int32_t argument, OplTensor* tensor);
   [[noreturn]] void fail(const std::string& message) const;
 
@@ -47,7 +50,7 @@ class Call : Interpreter {
   uint64_t allocated_ = 0;  // and for each new output
   PyObject* stream_ = nullptr;
 
-  PyObject* objects_[OPL_MAX_ARGUMENTS];  // borrowed
+  PyObject* objects_[OPL_MAX_ARGUMENTS];  // borrowed, but for the new outputs
   OplValue values_[OPL_MAX_ARGUMENTS];
   OplTensor tensors_[OPL_MAX_ARGUMENTS];
   int64_t strides_[OPL_MAX_ARGUMENTS][OPL_MAX_RANK];

@@ -6,6 +6,8 @@
 namespace opl::dlpack {
 
 constexpr uint32_t kMajorVersion = 1;
+constexpr int32_t kCuda = 2;
+constexpr int32_t kRocm = 10;
 constexpr uint64_t kReadOnly = 1;
 constexpr uint64_t kCopied = 2;
 

@@ -43,21 +43,6 @@ PyObject* guarded(Work&& work) noexcept {
   return nullptr;
 }
 
-// For a callback from the library, which may come with or without the GIL. Returns -1 if `work` raised, and leaves
-// the exception set.
-template <class Work>
-int in_callback(Work&& work) noexcept {
-  const nb::gil_scoped_acquire gil;
-  flush_log();
-  if (PyErr_Occurred()) return -1;
-  int result = -1;
-  guarded([&] {
-    result = work();
-    return nullptr;
-  });
-  return result;
-}
-
 // The members of OplCaller that let other threads and Ctrl-C in while the library works.
 struct Interpreter {
   PyThreadState* saved = nullptr;
@@ -67,11 +52,23 @@ struct Interpreter {
     if (busy != 0) {
       self.saved = PyEval_SaveThread();
     } else {
-      PyEval_RestoreThread(self.saved);
+      PyEval_RestoreThread(std::exchange(self.saved, nullptr));
       flush_log();
     }
   }
-  static int interrupted(void* /*user*/) { return in_callback(PyErr_CheckSignals); }
+  static int interrupted(void* user) { return static_cast<Interpreter*>(user)->in_callback(PyErr_CheckSignals); }
+
+  // For a callback from the library, which may come while it is busy. Returns -1 if `work` raised, and leaves the
+  // exception set.
+  template <class Work>
+  int in_callback(Work&& work) noexcept {
+    const bool was_busy = saved != nullptr;
+    if (was_busy) busy(this, 0);
+    int result = -1;
+    if (!PyErr_Occurred()) guarded([&] { return result = work(), nullptr; });
+    if (was_busy) busy(this, 1);
+    return result;
+  }
 };
 
 }  // namespace opl::python

@@ -23,4 +23,22 @@ OplDType find_numpy_dtype(PyObject* descriptor) {
   return dtype;
 }
 
+nb::object new_numpy_array(OplTensor& tensor) {
+  // Places in the table of NumPy's C API, which are fixed.
+  constexpr int kArrayType = 2;
+  constexpr int kNewFromDescriptor = 94;
+  using New = PyObject* (*)(void* type, PyObject* descriptor, int rank, int64_t* shape, void*, void*, int, void*);
+  static void** api = nullptr;
+  static PyObject* descriptors[OPL_F8E5M2FNUZ + 1][8];
+  const auto adapter = [] { return nb::module_::import_("oploader._frameworks.numpy"); };
+  if (!api) api = static_cast<void**>(nb::cast<nb::capsule>(adapter().attr("C_API")).data());
+  PyObject*& descriptor = descriptors[tensor.dtype.code][tensor.dtype.bits / 8 - 1];
+  if (!descriptor) descriptor = adapter().attr("dtype_named")(opl_dtype_name(tensor.dtype)).release().ptr();
+  PyObject* array = reinterpret_cast<New>(api[kNewFromDescriptor])(api[kArrayType], Py_NewRef(descriptor), tensor.ndim,
+                                                                    tensor.shape, nullptr, nullptr, 0, nullptr);
+  if (!array) throw nb::python_error();
+  tensor.data = reinterpret_cast<NumPyArray*>(array)->data;
+  return nb::steal(array);
+}
+
 }  // namespace opl::python

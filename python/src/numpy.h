@@ -18,6 +18,9 @@ struct NumPyArray {
 
 OplDType find_numpy_dtype(PyObject* descriptor);
 
+// Makes an array of the tensor's shape and dtype, and sets its data. The adapter takes five times as long.
+nb::object new_numpy_array(OplTensor& tensor);
+
 // Converts strides in bytes to strides in elements, whose size is a power of two.
 inline void set_strides(OplTensor& tensor, const int64_t* byte_strides, int64_t* strides) {
   if (tensor.ndim > OPL_MAX_RANK) return;  // The library refuses it.

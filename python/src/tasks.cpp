@@ -27,7 +27,7 @@ nb::object to_python(const OplValue& value) {
 }
 
 int ask_reference(void* user, const OplOp* op, const OplValue* values, size_t count) {
-  return in_callback([&] {
+  return Callbacks::of(user).in_callback([&] {
     const OplOpInfo& info = *opl_op_info(op);
     nb::list inputs;
     nb::list outputs;
@@ -39,7 +39,7 @@ int ask_reference(void* user, const OplOp* op, const OplValue* values, size_t co
 
 // An exception stays set, which ends the task at its next check for an interrupt.
 void tell_progress(void* user, size_t done, size_t total, const char* what) {
-  in_callback([&] { return Callbacks::of(user).progress(done, total, decode(what)), 0; });
+  Callbacks::of(user).in_callback([&] { return Callbacks::of(user).progress(done, total, decode(what)), 0; });
 }
 
 }  // namespace

@@ -19,6 +19,10 @@ struct TorchTensor {
 // third of the time that the exchange table takes.
 TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor);
 
+// Makes a tensor of this description on the current stream, and sets its data. That takes a fifth of the time of
+// like.new_empty(). Null if that must be called instead.
+nb::object new_torch_tensor(PyObject* like, OplTensor& tensor);
+
 // Tells autograd that the tensor was written.
 void bump_torch_version(PyObject* tensor);
 

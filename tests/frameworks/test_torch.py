@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import SCALE_ADD
+from helpers import SCALE_ADD, make_op
 
 import oploader
 
@@ -96,3 +96,25 @@ def test_any_type_with_dlpack(scale_add):
     x.flags.writeable = False
     with pytest.raises(oploader.ArgumentError, match="out is read-only"):
         scale_add(Wrapped(x), Wrapped(x), out=Wrapped(x))
+
+
+def test_every_dtype_goes_in_and_comes_out():
+    names = """float16 bfloat16 float32 float64 float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz int8 int16 int32
+        int64 uint8 uint16 uint32 uint64 bool""".split()
+    for name in names:
+        out = make_op("void f() {}", [f"x: {name}[n]"], [], [f"out: {name}[2, n]"])(torch.empty(3, dtype=getattr(torch, name)))
+        assert (out.dtype, out.shape, out.is_contiguous()) == (getattr(torch, name), (2, 3), True)
+
+
+def test_outputs_are_what_new_empty_would_give(scale_add):
+    class Subclass(torch.Tensor):
+        pass
+
+    x = torch.ones(2, 3)
+    assert type(scale_add(x.as_subclass(Subclass), x)) is Subclass
+    with torch.inference_mode():
+        assert scale_add(x, x).is_inference()
+    out = scale_add(x, x)
+    assert not out.is_inference() and out._use_count() == 1 and out.resize_(100).numel() == 100
+    with pytest.raises(RuntimeError, match="can't allocate memory"):
+        make_op("void f() {}", ["x: f32[r, n]"], [], ["out: f32[n << 48]"])(x)

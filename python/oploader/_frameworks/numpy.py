@@ -1,9 +1,12 @@
 import importlib
+import sys
 from typing import Any
 
 import numpy
 
 from . import Adapter, ArgumentError, Shape
+
+C_API = (sys.modules.get("numpy._core._multiarray_umath") or sys.modules["numpy.core._multiarray_umath"])._ARRAY_API
 
 _dtypes: dict[str, Any] = {}
 

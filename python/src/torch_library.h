@@ -1,0 +1,46 @@
+// torch's own C++, reached without linking to it. Asking through Python would cost more than the rest of a call.
+#pragma once
+
+#include "errors.h"
+
+namespace opl::python {
+
+class TorchLibrary {
+ public:
+  // An example shows where torch keeps a tensor's dispatch keys. Null if that, or a function, is not found.
+  static const TorchLibrary* find(nb::handle tensor, nb::handle dispatch_keys);
+
+  uint64_t dispatch_keys(PyObject* tensor) const { return static_cast<const uint64_t*>(impl_of(tensor))[keys_at_]; }
+  bool needs_grad(PyObject* tensor) const { return requires_grad_(impl_of(tensor)) && grad_is_enabled_(); }
+  void bump_version(PyObject* tensor) const { bump_version_(handle_of(tensor)); }
+  // False for a dtype that oploader lacks.
+  bool describe(PyObject* object, int32_t device_type, OplTensor& tensor) const;
+  // On the CPU or a GPU's current stream. Sets the tensor's data. Null if torch fails.
+  nb::object make_empty(OplTensor& tensor) const;
+
+ private:
+  // An at::Tensor is a pointer to its TensorImpl.
+  using Handle = const void* const*;
+
+  Handle handle_of(PyObject* tensor) const { return reinterpret_cast<Handle>(tensor) + impl_at_; }
+  const void* impl_of(PyObject* tensor) const { return *handle_of(tensor); }
+
+  int impl_at_ = -1;  // in words
+  int keys_at_ = -1;
+  bool (*grad_is_enabled_)() = nullptr;
+  bool (*requires_grad_)(const void* impl) = nullptr;
+  void (*bump_version_)(Handle) = nullptr;
+  PyObject* (*wrap_)(Handle) = nullptr;
+  // torch's stable C interface, which unlike its DLPack support is the same in every release.
+  int (*get_data_)(Handle, void** data) = nullptr;
+  int (*get_rank_)(Handle, int64_t* rank) = nullptr;
+  int (*get_shape_)(Handle, int64_t** shape) = nullptr;
+  int (*get_strides_)(Handle, int64_t** strides) = nullptr;
+  int (*get_dtype_)(Handle, int32_t* dtype) = nullptr;
+  int (*get_device_)(Handle, int32_t* index) = nullptr;
+  int (*make_empty_)(int64_t rank, const int64_t* shape, const int64_t* strides, int32_t dtype, int32_t device_type,
+                     int32_t device, Handle* made) = nullptr;
+  int (*release_)(Handle) = nullptr;
+};
+
+}  // namespace opl::python
