@@ -33,10 +33,10 @@ def timer(statement, **names):
     return Timer(statement, setup=f"{', '.join(names)}, = given", globals={"given": list(names.values())})
 
 
-def against(title, ours, theirs, count=1, **names):
+def against(title, ours, theirs, count=1, headline=None, **names):
     """Times two statements, in which `f` is our op and `g` the peer's."""
     own, other = side_by_side({"ours": timer(ours, **names), "theirs": timer(theirs, **names)}).values()
-    compare(title, own / count, other / count)
+    compare(title, own / count, other / count, headline=headline)
 
 
 def frameworks():
@@ -58,7 +58,7 @@ def cpu(random):
     for name, make, empty_like in frameworks():
         rows, n = random.randint(1, 4), random.randint(4, 16)
         names = {**ops, "x": make(rows, n), "y": make(rows, n), "out": make(rows, n), "empty_like": empty_like}
-        against(name, "f(x, y, 2.0, out)", passed, **names)
+        against(name, "f(x, y, 2.0, out)", passed, headline=f"A call on {name} tensors, tvm-ffi", **names)
         against(f"{name}, allocating", "f(x, y, 2.0)", "g(x, y, 2.0, empty_like(x))", **names)
         if name == "Paddle":
             continue
@@ -71,16 +71,23 @@ def cpu(random):
         for count, how in ((64, "64 strides in turn"), (4000, "never the same strides")):
             views = [make(2, n + extra)[:, :n] for extra in random.sample(range(8000), count)]
             names.update(views=views, y=make(2, n), out=make(2, n))
-            against(f"{name}, {how}", "for x in views: f(x, y, 2.0, out)", f"for x in views: {passed}", count, **names)
+            headline = "A torch call with a new shape, tvm-ffi" if name == "torch" and count > 64 else None
+            loops = "for x in views: f(x, y, 2.0, out)", f"for x in views: {passed}"
+            against(f"{name}, {how}", *loops, count, headline, **names)
     if importlib.util.find_spec("jax"):
         import jax.numpy as jnp
 
         # Both get a NumPy output where they cannot make JAX's.
-        names = {**ops, "x": jnp.ones((2, 8)), "out": memoryview(numpy.ones((2, 8), "f4")), "array": numpy.ones((2, 8), "f4")}
+        names = {
+            **ops,
+            "x": jnp.ones((2, 8)),
+            "out": memoryview(numpy.ones((2, 8), "f4")),
+            "array": numpy.ones((2, 8), "f4"),
+        }
         against("JAX", "f(x, x, 2.0, out)", "g(x, x, 2.0, array)", **names)
         names.update(empty=numpy.empty, adopt=jnp.from_dlpack)
         against("JAX, allocating", "f(x, x, 2.0)", "a = empty((2, 8), 'f4'); g(x, x, 2.0, a); adopt(a)", **names)
-    x, y, out = (torch.ones(2, 8) for _ in range(3))
+    x, y = torch.ones(2, 8), torch.ones(2, 8)
     own, other = (min(from_threads(op, x, y) for _ in range(5)) for op in (ops["f"], ops["g"]))
     compare("torch, from eight threads", own, other)
 
@@ -112,16 +119,45 @@ def in_torch(random):
     names = dict(zip(("x", "y", "out"), torch.ones(3, 2, random.randint(4, 16)).unbind(), strict=True), torch=torch)
     passed, by_keyword = "(x, y, 2.0, out)", "(x, y, 2.0, out=out)"
     header("call on torch tensors", "oploader", "peer", "ratio")
-    against("plain, against `load_inline`", f"f{passed}", f"g{passed}", f=plain, g=peer.load_inline().call, **names)
-    against("plain, against a C++ op in `torch.ops`", f"f{passed}", f"g{passed}", f=plain, g=torch.ops.peer.call.default, **names)
+    against(
+        "plain, against `load_inline`",
+        f"f{passed}",
+        f"g{passed}",
+        f=plain,
+        g=peer.load_inline().call,
+        headline="A call on torch tensors, load_inline",
+        **names,
+    )
+    against(
+        "plain, against a C++ op in `torch.ops`",
+        f"f{passed}",
+        f"g{passed}",
+        f=plain,
+        g=torch.ops.peer.call.default,
+        **names,
+    )
     against("plain, against `torch.add`", f"f{passed}", "torch.add(y, x, alpha=2.0, out=out)", f=plain, **names)
-    against("registered, against `custom_op`", "f(x, y, 2.0)", "g(x, y, 2.0)", f=registered.default, g=allocating, **names)
-    against("registered `.out`, against `custom_op`", f"f{by_keyword}", f"g{passed}", f=registered.out, g=writing, **names)
+    against(
+        "registered, against `custom_op`",
+        "f(x, y, 2.0)",
+        "g(x, y, 2.0)",
+        f=registered.default,
+        g=allocating,
+        headline="A registered torch op, custom_op",
+        **names,
+    )
+    against(
+        "registered `.out`, against `custom_op`", f"f{by_keyword}", f"g{passed}", f=registered.out, g=writing, **names
+    )
 
     # Two teams of threads that spin would slow each other down.
     x, weight, matrix = torch.randn(64, 1024), torch.ones(1024), torch.randn(1024, 1024) / 32
     norm = oploader.load("llm").rms_norm
-    functions = {"ours": lambda: norm(x, weight), "product": lambda: x @ matrix, "both": lambda: norm(x @ matrix, weight)}
+    functions = {
+        "ours": lambda: norm(x, weight),
+        "product": lambda: x @ matrix,
+        "both": lambda: norm(x @ matrix, weight),
+    }
     own, product, both = side_by_side(functions).values()
     compare("`rms_norm` after each matrix product, against the two alone", both, own + product)
 
@@ -171,10 +207,14 @@ def gpu(random):
             import cupy
 
             source = (SCALE_ADD / "scale_add.cu").read_text()
-            kernel = cupy.RawModule(code=source, name_expressions=["scale_add<float, 64>"]).get_function("scale_add<float, 64>")
+            kernel = cupy.RawModule(code=source, name_expressions=["scale_add<float, 64>"]).get_function(
+                "scale_add<float, 64>"
+            )
             arrays = dict(zip(("x", "y", "out"), map(cupy.from_dlpack, (x, y, out)), strict=True), calls=range(count))
             contenders["oploader, on CuPy arrays"] = timer("for _ in calls: f(x, y, 2.0, out)", f=ours, **arrays)
-            contenders["CuPy's `RawKernel`"] = timer("for _ in calls: f((2,), (64,), (out, x, 8, y, 2.0, 8))", f=kernel, **arrays)
+            contenders["CuPy's `RawKernel`"] = timer(
+                "for _ in calls: f((2,), (64,), (out, x, 8, y, 2.0, 8))", f=kernel, **arrays
+            )
         times = side_by_side(contenders, rounds=41, seconds=0, before=torch.cuda.synchronize)
     header("launch", "host time", "ratio to oploader")
     for name, seconds in times.items():

@@ -1,22 +1,29 @@
-"""Cold GPU compiles, which need no GPU."""
+"""Cold compiles, which need no device."""
 
 import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 
-from measure import SCALE_ADD, duration, elapsed, header, row
+from measure import SCALE_ADD, compare, duration, elapsed, header, medians, row
 
 import oploader
 
 
 def cold(source, target, jobs):
-    """Seconds for each variant."""
+    """The seconds between one variant's end and the next one's, and each one's name."""
+    ends = []
     with tempfile.TemporaryDirectory() as bundle:
-        report = {}
-        return elapsed(lambda: report.update(oploader.warm(source, target, bundle=bundle, jobs=jobs))) / len(
-            report["built"]
+        start = time.perf_counter()
+        oploader.warm(
+            source, target, bundle=bundle, jobs=jobs, progress=lambda *told: ends.append((time.perf_counter(), told[2]))
         )
+    return [(end - before, name) for (end, name), before in zip(ends, [start, *(end for end, _ in ends)], strict=False)]
+
+
+def mean(times):
+    return statistics.mean(seconds for seconds, _ in times)
 
 
 def nvcc():
@@ -28,23 +35,18 @@ def nvcc():
         )
 
 
-def medians(*functions, rounds):
-    return map(statistics.median, zip(*([function() for function in functions] for _ in range(rounds)), strict=True))
-
-
 def run(random):
-    header("compile, for each variant", "time", "against", "ratio")
     if shutil.which("nvcc"):
-        ours, theirs = medians(lambda: cold(SCALE_ADD, "cuda:sm_90a", 1), nvcc, rounds=5)
-        row("`scale_add` with NVRTC, against `nvcc -cubin`", duration(ours), duration(theirs), f"{ours / theirs:.2f}")
-    for target in ("cuda:sm_90a", "rocm:gfx942"):
+        header("compile", "oploader", "peer", "ratio")
+        times = medians(lambda: mean(cold(SCALE_ADD, "cuda:sm_90a", 1)), nvcc, rounds=5)
+        compare("`scale_add` with NVRTC, against `nvcc -cubin`", *times, headline="A GPU compile, nvcc")
+        print()
+    header("`warm llm` for", "variants", "mean", "slowest", "speed-up of `-j 2`")
+    for target in (oploader.devices()[0]["target"], "cuda:sm_90a", "rocm:gfx942"):
         try:
-            two, one = medians(*(lambda t=target, j=jobs: cold("llm", t, j) for jobs in (2, 1)), rounds=3)
-            row(
-                f"`warm llm --target {target}`, `-j 2` against `-j 1`",
-                duration(two),
-                duration(one),
-                f"{one / two:.2f} times as fast",
-            )
+            one, two = cold("llm", target, 1), cold("llm", target, 2)
+            seconds, name = max(one)
+            slowest = f"{duration(seconds)}, `{name.partition(' ')[2].partition(' for ')[0]}`"
+            row(f"`{target}`", len(one), duration(mean(one)), slowest, f"{mean(one) / mean(two):.2f}")
         except oploader.NotAvailableError:
-            row(target, "skipped: no compiler", "", "")
+            row(f"`{target}`", "skipped: no compiler", "", "", "")

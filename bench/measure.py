@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SCALE_ADD = ROOT / "examples/scale_add"
+HEADLINES = {}
 
 
 def side_by_side(contenders, rounds=15, seconds=0.02, before=lambda: None):
@@ -43,5 +44,17 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def compare(title, ours, theirs, show=duration):
+def compare(title, ours, theirs, show=duration, headline=None):
+    """A row, and with `headline` also a bar of the chart."""
+    if headline:
+        HEADLINES[headline] = ours / theirs
     row(title, show(ours), show(theirs), f"{ours / theirs:.2g}" if ours < theirs / 10 else f"{ours / theirs:.2f}")
+
+
+def megabytes(count):
+    return f"{count / 2**20:.1f} MiB"
+
+
+def medians(*functions, rounds):
+    """Of what each function returns. They take turns."""
+    return map(statistics.median, zip(*([function() for function in functions] for _ in range(rounds)), strict=True))

@@ -61,4 +61,6 @@ def load_inline():
     """It also defines torch.ops.peer.call."""
     import torch.utils.cpp_extension
 
-    return torch.utils.cpp_extension.load_inline("peer", KERNEL + CHECKS + TORCH, functions="call", extra_cflags=["-O3"])
+    return torch.utils.cpp_extension.load_inline(
+        "peer", KERNEL + CHECKS + TORCH, functions="call", extra_cflags=["-O3"]
+    )

@@ -78,7 +78,7 @@ BAD_CALLS = {
     "x must be a tensor, not list": {"x": [1.0]},
     "y must be a tensor, not None": {"y": None},
     "a must be a number, not the text 'two'": {"a": "two"},
-    "a cannot be a numpy.ndarray": {"a": X},
+    "a cannot be a ndarray": {"a": X},
     "a does not fit": {"a": 2**70},
     "it has no argument 'alpha'; it takes x, y, a, out": {"alpha": 1},
     "x is .* strides .* 'n' must be dense .*; pass a contiguous copy": {"x": numbers(3, 2).T},

@@ -1,11 +1,12 @@
 """Manifests that are wrong, and manifests as people save them."""
 
+import array
 import json
 import re
 
 import numpy as np
 import pytest
-from helpers import SCALE_ADD
+from helpers import SCALE_ADD, make_op
 
 import oploader
 
@@ -114,3 +115,16 @@ def test_what_cannot_be_found(sandbox):
         oploader.load(sandbox.folder)
     with pytest.raises(oploader.ManifestError, match="cannot be written as JSON"):
         oploader.load({"schema": object()})
+
+
+def test_expressions_can_name_integer_defines():
+    code = "void f(long* out, long width, long n) { *out = WIDTH * 100 + width * 10 + n; }"
+    op = make_op(code, ["mut out: i64[n]"], ["out", "WIDTH + 1", "n"], defines={"WIDTH": 4, "n": "n", "null": 0})
+    out = array.array("q", [0])
+    op(out)
+    assert out[0] == 451
+
+
+def test_a_compile_error_that_quotes_a_full_disk_is_still_one():
+    with pytest.raises(oploader.CompileError):
+        make_op("#error No space left on device", [], [])()

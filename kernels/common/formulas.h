@@ -9,17 +9,19 @@ constexpr float kInfinity = __builtin_huge_valf();
 #endif
 
 // How much of each part goes into merge_attn_states' result. The share of an empty part is exactly 0.
+template <class Value>
 struct Shares {
-  float a, b, lse;
+  Value a, b, lse;
 };
 
-template <class Exp, class Log>
-Shares merge_shares(float a_lse, float b_lse, Exp exp, Log log) {
-  const float most = a_lse > b_lse ? a_lse : b_lse;
-  if (a_lse == -kInfinity && b_lse == -kInfinity) return {0, 0, -kInfinity};
-  const float a = exp(a_lse - most);
-  const float b = exp(b_lse - most);
-  return {a / (a + b), b / (a + b), most + log(a + b)};
+// For floats, or vectors of them.
+template <class Value, class Exp, class Log>
+Shares<Value> merge_shares(Value a_lse, Value b_lse, Exp exp, Log log) {
+  const Value most = a_lse > b_lse ? a_lse : b_lse;
+  const auto empty = a_lse == -kInfinity && b_lse == -kInfinity;
+  const Value a = exp(a_lse - most);
+  const Value b = exp(b_lse - most);
+  return {empty ? Value{} : a / (a + b), empty ? Value{} : b / (a + b), empty ? most : most + log(a + b)};
 }
 
 // i8 is the only quantized type that is not a struct.

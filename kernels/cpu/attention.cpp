@@ -3,8 +3,11 @@
 
 constexpr long kMostParts = MOST_PARTS;
 constexpr long kPartChunk = PART_CHUNK;
-// Tokens whose keys, for all heads, stay in the cache while each head takes its turn.
-constexpr int kChunk = 16;
+// Tokens that are scored before their values are added.
+constexpr int kChunk = 32;
+constexpr int kMostTiles = 32;
+// How many tokens ahead to prefetch.
+constexpr int kAhead = 16;
 
 // What is known of one head's softmax over a part. Scores are in units of log 2.
 struct Softmax {
@@ -51,44 +54,41 @@ INLINE Floats sum_each(Floats* sums) {
   }
 }
 
-// A chunk of tokens of one key-value head, for TILE of the query heads that share it. Lane t * TILE + g of a vector of
-// scores is token t's for head g. Heads past `count` and tokens past `tokens` repeat the last.
+// TILE of the query heads that share a key-value head. Lane t * TILE + g of a vector of scores is token t's for head g.
+// Heads past `count` repeat the last.
 template <class T, int TILE>
 struct Tile {
   static constexpr int kTokens = kLanes / TILE;
-  static constexpr int kVectors = kChunk / kTokens;
-  static constexpr int kTogether = kLanes == 16 || TILE == 1 ? 4 : 2;  // as many as there are registers for
 
+  Floats scores[kChunk / kTokens];
   const float* queries;
   float* totals;
   Softmax* softmax;
   long count;
-  long head;
-  int tokens;
-  Floats scores[kVectors];
+  long key_offset;
+  long value_offset;
 
   long nth(int g) const { return g < count ? g : count - 1; }
 
-  INLINE void score(const T* const* keys, const T* const* upcoming) {
-    for (int v = 0; v * kTokens < tokens; ++v, keys += kTokens, upcoming += kTokens) {
-      Floats sums[kLanes] = {};
-      for_each_vector(
-          head, [&](long i, auto lanes) __attribute__((always_inline)) {
-            Floats query[TILE];
-            for (int g = 0; g < TILE; ++g) query[g] = load(queries + nth(g) * head + i, lanes);
+  // Of kTokens tokens, of which those past `tokens` repeat the last.
+  INLINE Floats score(const T* const* keys, int tokens, long head) const {
+    Floats sums[kLanes] = {};
+    for_each_vector(
+        head, [&](long i, auto lanes) __attribute__((always_inline)) {
+          Floats query[TILE];
+          for (int g = 0; g < TILE; ++g) query[g] = load(queries + nth(g) * head + i, lanes);
 #pragma GCC unroll 16
-            for (int t = 0; t < kTokens; ++t) {
-              prefetch(upcoming[t] + i);
-              const Floats key = load(keys[t] + i, lanes);
-              for (int g = 0; g < TILE; ++g) sums[t * TILE + g] += query[g] * key;
-            }
-          });
-      scores[v] = lane_numbers() < (tokens - v * kTokens) * TILE ? sum_each(sums) : -kInfinity + Floats{};
-    }
+          for (int t = 0; t < kTokens; ++t) {
+            prefetch(keys[t + kAhead] + key_offset + i);
+            const Floats key = load(keys[t] + key_offset + i, lanes);
+            for (int g = 0; g < TILE; ++g) sums[t * TILE + g] += query[g] * key;
+          }
+        });
+    return lane_numbers() < tokens * TILE ? sum_each(sums) : -kInfinity + Floats{};
   }
 
-  // Turns the scores into weights, and returns the factor by which the earlier ones shrink.
-  INLINE Floats weigh() {
+  // Turns the scores into weights. If one is the largest yet, the totals so far shrink.
+  INLINE void weigh(int tokens, long head) {
     Floats before;
     for (int k = 0; k < kLanes; ++k) before[k] = softmax[nth(k % TILE)].most;
     Floats most = before;
@@ -98,39 +98,55 @@ struct Tile {
     for (int v = 0; v * kTokens < tokens; ++v) sum += scores[v] = power_of_two(scores[v] - most);
     sum = across_lanes<TILE>(sum, plus);
     const Floats shrink = power_of_two(before - most);
-    for (int g = 0; g < count; ++g) softmax[g] = {most[g], softmax[g].sum * shrink[g] + sum[g]};
-    return shrink;
-  }
-
-  template <int kWidth, class Count>
-  INLINE void add_values(const T* const* values, const T* const* upcoming, long i, Count lanes, Floats shrink) {
-    Floats sums[TILE][kWidth];
-    for (int g = 0; g < TILE; ++g) {
-      for (int k = 0; k < kWidth; ++k) sums[g][k] = load(totals + nth(g) * head + i + k * kLanes, lanes) * shrink[g];
-    }
-    const auto* weights = reinterpret_cast<const float*>(scores);
-    for (int t = 0; t < tokens; ++t) {
-      for (int k = 0; k < kWidth; ++k) {
-        if (k * kLanes * sizeof(T) % 64 == 0) prefetch(upcoming[t] + i + k * kLanes);
-        const Floats value = load(values[t] + i + k * kLanes, lanes);
-        for (int g = 0; g < TILE; ++g) sums[g][k] += value * weights[t * TILE + g];
-      }
-    }
-    for (int g = TILE - 1; g >= 0; --g) {
-      for (int k = 0; k < kWidth; ++k) store(totals + nth(g) * head + i + k * kLanes, sums[g][k], lanes);
+    for (int g = 0; g < count; ++g) {
+      softmax[g] = {most[g], softmax[g].sum * shrink[g] + sum[g]};
+      float* own = totals + g * head;
+      for_each_vector(head, [&](long i, auto lanes) { store(own + i, load(own + i, lanes) * shrink[g], lanes); });
     }
   }
 
-  // While it reads the keys it prefetches the values, and while it reads those, the next keys.
-  void attend(const T* const* keys, const T* const* values, const T* const* next_keys) {
-    score(keys, values);
-    const Floats shrink = weigh();
-    long i = 0;
-    for (; i + kTogether * kLanes <= head; i += kTogether * kLanes)
-      add_values<kTogether>(values, next_keys, i, Whole(), shrink);
-    for_each_vector(head - i, [&](long j, auto lanes) { add_values<1>(values, next_keys, i + j, lanes, shrink); });
+  template <int kCount>
+  INLINE void add_values(const T* const* values, int first, long head) const {
+    const float* own_weights = reinterpret_cast<const float*>(scores) + first * TILE;
+    Floats weights[kCount * TILE];
+    for (int k = 0; k < kCount * TILE; ++k) weights[k] = own_weights[k] - Floats{};
+    const T* rows[kCount];
+    for (int t = 0; t < kCount; ++t) rows[t] = values[first + t] + value_offset;
+    float* own[TILE];
+    for (int g = 0; g < TILE; ++g) own[g] = totals + nth(g) * head;
+    for_each_vector(
+        head, [&](long i, auto lanes) __attribute__((always_inline)) {
+          Floats sums[TILE];
+          for (int g = 0; g < TILE; ++g) sums[g] = load(own[g] + i, lanes);
+          for (int t = 0; t < kCount; ++t) {
+            prefetch(values[first + t + kAhead] + value_offset + i);
+            const Floats value = load(rows[t] + i, lanes);
+            for (int g = 0; g < TILE; ++g) sums[g] += value * weights[t * TILE + g];
+          }
+          for (int g = TILE - 1; g >= 0; --g) store(own[g] + i, sums[g], lanes);
+        });
   }
 };
+
+// A few tokens' keys are read through all their heads before the next few, and so are the values. Memory is read
+// faster in such runs than a head at a time.
+template <class T, int TILE>
+INLINE void attend_chunk(Tile<T, TILE>* tiles, Tile<T, TILE>* end, const T* const* keys, const T* const* values,
+                         int tokens, long head) {
+  constexpr int kTokens = Tile<T, TILE>::kTokens;
+  constexpr int kTogether = kLanes == 16 || TILE == 1 ? 4 : 2;  // as many as there are registers for
+  for (int t = 0; t < tokens; t += kTokens) {
+    for (auto* tile = tiles; tile != end; ++tile) tile->scores[t / kTokens] = tile->score(keys + t, tokens - t, head);
+  }
+  for (auto* tile = tiles; tile != end; ++tile) tile->weigh(tokens, head);
+  int t = 0;
+  for (; t + kTogether <= tokens; t += kTogether) {
+    for (auto* tile = tiles; tile != end; ++tile) tile->template add_values<kTogether>(values, t, head);
+  }
+  for (; t < tokens; ++t) {
+    for (auto* tile = tiles; tile != end; ++tile) tile->template add_values<1>(values, t, head);
+  }
+}
 
 template <class T, int TILE>
 void attend_parts(float* totals, float* softmaxes, const float* queries, const T* key_cache, long k0, long k1, long k2,
@@ -156,27 +172,25 @@ void attend_parts(float* totals, float* softmaxes, const float* queries, const T
         if (from + t + 1 < last && ++slot == block) slot = 0, ++entry;
       }
     };
-    const T* keys[kChunk];
-    const T* next_keys[kChunk];
-    const T* values[kChunk];
-    locate(next_keys, key_cache, k0, k1, first);
-    for (long from = first; from < last; from += kChunk) {
-      locate(values, value_cache, v0, v1, from);
-      for (long kv = 0; kv < kv_heads; ++kv) {
-        for (int t = 0; t < kChunk; ++t) keys[t] = next_keys[t], next_keys[t] += k2;
-        if (kv + 1 == kv_heads) locate(next_keys, key_cache, k0, k1, from + kChunk);
-        for (long g = 0; g < group; g += TILE) {
-          const long h = kv * group + g;
-          Tile<T, TILE> tile;
-          tile.queries = queries + (seq * heads + h) * head;
-          tile.totals = totals + (item * heads + h) * head;
-          tile.softmax = softmax + h;
-          tile.count = smaller(long{TILE}, group - g);
-          tile.head = head;
-          tile.tokens = int(smaller(long{kChunk}, last - from));
-          tile.attend(keys, values, next_keys);
-        }
-        for (const T*& value : values) value += v2;
+    for (long h = 0; h < heads;) {
+      Tile<T, TILE> tiles[kMostTiles];
+      Tile<T, TILE>* tile = tiles;
+      for (; h < heads && tile != tiles + kMostTiles; h += tile++->count) {
+        tile->queries = queries + (seq * heads + h) * head;
+        tile->totals = totals + (item * heads + h) * head;
+        tile->softmax = softmax + h;
+        tile->count = smaller(long{TILE}, group - h % group);
+        tile->key_offset = h / group * k2;
+        tile->value_offset = h / group * v2;
+      }
+      // Each row is followed by the one that is read after it: a chunk's keys, its values, and the next keys.
+      const T* rows[3 * kChunk];
+      locate(rows + 2 * kChunk, key_cache, k0, k1, first);
+      for (long from = first; from < last; from += kChunk) {
+        __builtin_memcpy(rows, rows + 2 * kChunk, kChunk * sizeof *rows);
+        locate(rows + kChunk, value_cache, v0, v1, from);
+        locate(rows + 2 * kChunk, key_cache, k0, k1, from + kChunk);
+        attend_chunk(tiles, tile, rows, rows + kChunk, int(smaller(long{kChunk}, last - from)), head);
       }
     }
   }

@@ -1,4 +1,5 @@
 #include "functions.h"
+#include "writer.h"
 
 // Each pass finds the best expert after the last one found, so nothing needs marking.
 template <class T>
@@ -65,29 +66,21 @@ void moe_align_block_size(int* sorted_ids, int* block_experts, int* padded_count
 }
 
 template <class T>
-void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, long k, long n, long begin,
-             long end) {
+void moe_sum(T* out, long out_stride, const T* x, long stride, long expert_stride, long tokens, long k, long n,
+             long begin, long end) {
+  const Writer writer(tokens * n * sizeof(T));
   for (long token = begin; token < end; ++token) {
     const T* rows = x + token * stride;
-    T* result = out + token * out_stride;
-    const auto add_up = [&](auto& sums, long i, auto count) {
-      constexpr long kWidth = sizeof sums / sizeof(float);
+    const auto add_up = [&](long i, auto count, auto& lanes) __attribute__((always_inline)) {
+      constexpr long kCount = sizeof lanes / sizeof lanes[0];
+      Floats sums[kCount] = {};
       for (long j = 0; j < k; ++j) {
-        prefetch_ahead(kWidth, rows + j * expert_stride + i);
-        for (long at = 0; at < kWidth; at += kLanes)
-          sums[at / kLanes] += load(rows + j * expert_stride + i + at, count);
+        // The next token's rows, in the order in which they most likely lie.
+        prefetch_run(rows + stride + i * k + j * kCount * kLanes, kCount * kLanes);
+        for (long v = 0; v < kCount; ++v) sums[v] += load(rows + j * expert_stride + i + v * kLanes, count);
       }
-      prefetch_ahead(kWidth, result + i);
-      for (long at = 0; at < kWidth; at += kLanes) store(result + i + at, sums[at / kLanes], count);
+      for (long v = 0; v < kCount; ++v) lanes[v] = Stored<T>::encode(sums[v]);
     };
-    long i = 0;
-    for (; i + 8 * kLanes <= n; i += 8 * kLanes) {
-      Floats sums[8] = {};
-      add_up(sums, i, Whole());
-    }
-    for_each_vector(n - i, [&](long j, auto count) {
-      Floats sums[1] = {};
-      add_up(sums, i + j, count);
-    });
+    writer.row<typename Stored<T>::Lanes, 8>(out + token * out_stride, n, add_up, out + (token + 1) * out_stride);
   }
 }

@@ -1,5 +1,6 @@
 #include "functions.h"
 #include "rows.h"
+#include "writer.h"
 
 using Bytes = Vector<unsigned char>;
 
@@ -30,9 +31,10 @@ INLINE Bytes quantized(Floats x) {
 
 // Each row has `groups` groups of `group` elements.
 template <class T, class Q>
-void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long x_inner, long groups, long group,
-              long begin, long end) {
+void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long x_inner, long rows, long groups,
+              long group, long begin, long end) {
   Rows<const T> xs(x, x_stride, x_outer, x_inner, begin);
+  const Writer writer(rows * groups * group * sizeof(T));  // With its input, which is larger.
   q += begin * groups * group;
   for (long row = begin; row < end; ++row) {
     const T* in = xs.next();
@@ -48,11 +50,12 @@ void quantize(Q* q, float* scales, const T* x, long x_stride, long x_outer, long
     }
     for (long g = 0; g < groups; ++g, q += group) {
       const float scale = own_scales[g];
-      for_each_vector(group, [&](long i, auto count) {
-        prefetch(xs.upcoming() + g * group + i);
-        prefetch(q + i + 1024);
-        write_lanes(q + i, quantized<Q>(load(in + g * group + i, count) / scale), count);
-      });
+      const auto fill = [&](long i, auto count, auto& lanes) __attribute__((always_inline)) {
+        constexpr long kCount = sizeof lanes / sizeof lanes[0];
+        prefetch_run(xs.upcoming() + g * group + i, kCount * kLanes);
+        for (long k = 0; k < kCount; ++k) lanes[k] = quantized<Q>(load(in + g * group + i + k * kLanes, count) / scale);
+      };
+      writer.row<Bytes, 4>(q, group, fill, q + kPrefetchBytes);
     }
   }
 }

@@ -31,18 +31,3 @@ class Rows {
   long outer_stride_;
   long inner_rows_;
 };
-
-// Stores value(i, count) along a row, which it computes from `inputs`. One vector's arithmetic is a single long chain,
-// so several are worked on at once.
-template <class T, class Value, class... Input>
-INLINE void store_row(T* out, long n, Value value, const Input*... inputs) {
-  constexpr long kTogether = 4;
-  long i = 0;
-  for (; i + kTogether * kLanes <= n; i += kTogether * kLanes) {
-    prefetch_ahead(kTogether * kLanes, out + i, inputs + i...);
-    Floats values[kTogether];
-    for (long k = 0; k < kTogether; ++k) values[k] = value(i + k * kLanes, Whole());
-    for (long k = 0; k < kTogether; ++k) store(out + i + k * kLanes, values[k]);
-  }
-  for_each_vector(n - i, [&](long j, auto count) { store(out + i + j, value(i + j, count), count); });
-}

@@ -18,20 +18,21 @@ void apply_penalties(float* logits, long logit_stride, const int* counts, long c
                                (frequency * __builtin_convertvector(seen, Floats) + presence);
       store(row + i, seen > 0 ? penalized : logit, count);
     };
-    // Few tokens have been seen. Their vectors are listed without a branch, and fetched before they are needed.
-    constexpr int kBatch = 256;
+    // Few tokens have been seen. Their vectors are listed without a branch, and fetched while the next batch is listed.
+    constexpr int kBatch = 128;
+    int listed[2][kBatch];
+    int found[2] = {};
     long i = 0;
-    while (i + kLanes <= vocab) {
-      long listed[kBatch];
-      int found = 0;
-      for (int k = 0; k < kBatch && i + kLanes <= vocab; ++k, i += kLanes) {
+    for (int turn = 0; i + kLanes <= vocab || found[turn ^ 1] != 0; turn ^= 1) {
+      int count = 0;
+      for (const long last = smaller(i + kBatch * kLanes, vocab - kLanes + 1); i < last; i += kLanes) {
         prefetch_ahead(kLanes, own_counts + i);
-        const bool any = any_lane(read_lanes<Ints>(own_counts + i, Whole()) > 0);
-        prefetch(row + i * any);
-        listed[found] = i;
-        found += any;
+        listed[turn][count] = int(i / kLanes);
+        count += any_positive(read_lanes<Ints>(own_counts + i, Whole()));
       }
-      for (int k = 0; k < found; ++k) penalize(listed[k], Whole());
+      found[turn] = count;
+      for (int k = 0; k < count; ++k) prefetch(row + long{listed[turn][k]} * kLanes);
+      for (int k = 0; k < found[turn ^ 1]; ++k) penalize(long{listed[turn ^ 1][k]} * kLanes, Whole());
     }
     if (i < vocab) penalize(i, vocab - i);
   }

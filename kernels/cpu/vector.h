@@ -135,16 +135,18 @@ INLINE void prefetch(const T* address) {
   __builtin_prefetch(address);
 }
 
+constexpr long kLine = 64;
+constexpr long kPrefetchBytes = 2048;
+
+template <class T>
+INLINE void prefetch_run(const T* start, long count) {
+  for (long at = 0; at < count * long(sizeof(T)); at += kLine) prefetch(reinterpret_cast<const char*>(start) + at);
+}
+
 // For a loop that moves along each of the streams by `count` elements.
 template <class... T>
 INLINE void prefetch_ahead(long count, const T*... streams) {
-  constexpr long kDistance = 2048;
-  constexpr long kLine = 64;
-  const auto fetch = [&](const auto* stream) {
-    for (long at = 0; at < count * long(sizeof *stream); at += kLine)
-      prefetch(reinterpret_cast<const char*>(stream) + kDistance + at);
-  };
-  (fetch(streams), ...);
+  (prefetch_run(streams + kPrefetchBytes / sizeof(T), count), ...);
 }
 
 template <int... Lane>
@@ -204,5 +206,15 @@ INLINE bool any_lane(Ints mask) {
   return bits != 0;
 #else
   return across_lanes(mask, smaller)[0] != 0;
+#endif
+}
+
+INLINE bool any_positive(Ints values) {
+#ifdef __AVX512F__
+  unsigned short bits = 0;
+  asm("vpcmpgtd %2, %1, %0" : "=k"(bits) : "v"(values), "v"(Ints{}));
+  return bits != 0;
+#else
+  return any_lane(values > 0);
 #endif
 }

@@ -14,7 +14,7 @@ __global__ void merge_attn_states(T* out, long out_stride, long out_head_stride,
   if (token >= tokens) return;
   const Pack<T> from_a = piece.load(a + token * a_stride + h * a_head_stride);
   const Pack<T> from_b = piece.load(b + token * b_stride + h * b_head_stride);
-  const Shares shares = merge_shares(
+  const auto shares = merge_shares(
       a_lse[token * a_lse0 + h * a_lse1], b_lse[token * b_lse0 + h * b_lse1], [](float x) { return __expf(x); },
       [](float x) { return __logf(x); });
   if (piece.first == 0) lse[token * heads + h] = shares.lse;

@@ -40,9 +40,14 @@ Command worker_command(const Recipe& recipe, const Target& target, bool exact, c
   return {words, worker_environment(folder), /*own_group=*/true};
 }
 
+// What a compiler quotes from the source does not count.
 bool tells_of_full_disk(const std::string& message) {
-  return message.find(system_message(ENOSPC)) != std::string::npos ||
-         message.find(system_message(EDQUOT)) != std::string::npos;
+  const Strings lines = split(message, '\n');
+  return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
+    const auto has = [&](const std::string& part) { return line.find(part) != std::string::npos; };
+    return (has(system_message(ENOSPC)) || has(system_message(EDQUOT))) && !has("|") && !has("#error") &&
+           !has("static assert");
+  });
 }
 
 Reply run_worker(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain, const Poll& poll,

@@ -79,7 +79,8 @@ void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& c
   run(op, *entry, arguments, caller);
 }
 
-[[gnu::always_inline]] inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments, const OplCaller& caller) {
+[[gnu::always_inline]] inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments,
+                                           const OplCaller& caller) {
   if (likeliest && likeliest->matches(op, arguments, caller.backend)) return run(op, *likeliest, arguments, caller);
   plan_and_run(likeliest, op, arguments, caller);
 }

@@ -54,7 +54,7 @@ struct Plan {
   std::vector<Launch> launches;                 // the first `launch_count` are current
   size_t launch_count = 0;
   bool lasting = true;  // false if it counts on code that is not loaded, and so may yet go missing
-  bool slow = false;  // whether running it is worth telling the caller
+  bool slow = false;    // whether running it is worth telling the caller
 };
 
 }  // namespace opl

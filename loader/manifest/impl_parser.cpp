@@ -152,6 +152,21 @@ Step parse_step(const Json& own, const Json& impl, const std::vector<int>& share
   return step;
 }
 
+// The impl's `let`, and each of its integer defines that means the same in every step and hides no other name.
+Json named_expressions(const JsonObject& impl, const Scope& scope) {
+  Json let = impl.object("let");
+  for (const auto& [name, value] : impl.object("defines")) {
+    bool free = value.is_number_integer() && scope.is_free(name) && !impl.object("constants").contains(name);
+    for (const Json& step : impl.array("steps")) {
+      for (const char* key : {"defines", "constants"}) free = free && !(step.contains(key) && step[key].contains(name));
+    }
+    for (const std::string& scratch : impl.texts("scratch"))
+      free = free && trim(scratch.substr(0, scratch.find(':'))) != name;
+    if (free) let.emplace(name, value);
+  }
+  return let;
+}
+
 // Gives every target its backend, which an impl of one backend may leave out.
 std::string qualified_target(const std::string& target, const Strings& backends) {
   for (const std::string& backend : backends) {
@@ -176,7 +191,7 @@ Impl parse_impl(const Json& value, Scope scope) {
     impl.targets.push_back(qualified_target(lower(target), impl.backends));
   impl.optional = object.flag("optional");
 
-  const Json let = object.object("let");
+  const Json let = named_expressions(object, scope);
   const Json constants = object.object("constants");
   in_context("let", [&] { declare_definitions(let, Slot::Kind::Let, scope); });
   const std::vector<int> constant_slots =

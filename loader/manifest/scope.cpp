@@ -5,12 +5,23 @@
 #include "support/error.h"
 
 namespace opl {
+namespace {
+
+bool is_reserved(std::string_view name) {
+  constexpr std::string_view kReserved[] = {"true", "false", "null", "stream", "backend", "allocator", "device"};
+  return std::count(std::begin(kReserved), std::end(kReserved), name) != 0;
+}
+
+}  // namespace
+
+bool Scope::is_free(const std::string& name) const {
+  return is_identifier(name) && !is_reserved(name) && !slots_.contains(name) && !arguments_.contains(name) &&
+         !find_literal(name);
+}
 
 void Scope::claim(const std::string& name) const {
   if (!is_identifier(name)) fail(OPL_MANIFEST_ERROR, "'", name, "' is not a name of letters, digits and underscores");
-  for (const char* reserved : {"true", "false", "null", "stream", "backend", "allocator", "device"}) {
-    if (name == reserved) fail(OPL_MANIFEST_ERROR, "the name '", name, "' is reserved; choose another");
-  }
+  if (is_reserved(name)) fail(OPL_MANIFEST_ERROR, "the name '", name, "' is reserved; choose another");
   if (slots_.contains(name) || arguments_.contains(name)) fail(OPL_MANIFEST_ERROR, "'", name, "' is declared twice");
 }
 

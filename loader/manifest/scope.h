@@ -28,6 +28,8 @@ class Scope {
   // true, false, a dtype or a choice's word.
   std::optional<int64_t> find_literal(const std::string& name) const;
   Strings names() const;
+  // Whether declaring it would neither fail nor hide a literal.
+  bool is_free(const std::string& name) const;
 
  private:
   void claim(const std::string& name) const;

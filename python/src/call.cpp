@@ -196,8 +196,8 @@ nb::object Call::new_through_adapter(OplTensor& tensor) {
   for (int k = 0; k < tensor.ndim; ++k) PyTuple_SetItem(shape.ptr(), k, PyLong_FromLongLong(tensor.shape[k]));
   const nb::str dtype(opl_dtype_name(tensor.dtype));
   Framework& like = framework_ ? *framework_ : find_framework(Py_TYPE(Py_None));
-  PyObject* arguments[] = {like.adapter().ptr(), framework_ ? objects_[first_tensor_] : Py_None, shape.ptr(), dtype.ptr(),
-                           stream_ ? stream_ : Py_None};
+  PyObject* arguments[] = {like.adapter().ptr(), framework_ ? objects_[first_tensor_] : Py_None, shape.ptr(),
+                           dtype.ptr(), stream_ ? stream_ : Py_None};
   nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
   if (!made.is_valid()) throw nb::python_error();
   OplTensor described;
@@ -218,7 +218,8 @@ int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
     const Framework* like = call.framework_;
     nb::object made;
     if (like && like->access == Framework::Access::NumPy) made = new_numpy_array(*tensor);
-    if (like && like->kind == Framework::Kind::Torch && !call.stream_) made = new_torch_tensor(call.objects_[call.first_tensor_], *tensor);
+    if (like && like->kind == Framework::Kind::Torch && !call.stream_)
+      made = new_torch_tensor(call.objects_[call.first_tensor_], *tensor);
     if (!made.is_valid()) made = call.new_through_adapter(*tensor);
     if (argument < 0) return call.reader_.keep(std::move(made)), 0;
     call.objects_[argument] = made.release().ptr();

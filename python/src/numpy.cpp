@@ -35,7 +35,7 @@ nb::object new_numpy_array(OplTensor& tensor) {
   PyObject*& descriptor = descriptors[tensor.dtype.code][tensor.dtype.bits / 8 - 1];
   if (!descriptor) descriptor = adapter().attr("dtype_named")(opl_dtype_name(tensor.dtype)).release().ptr();
   PyObject* array = reinterpret_cast<New>(api[kNewFromDescriptor])(api[kArrayType], Py_NewRef(descriptor), tensor.ndim,
-                                                                    tensor.shape, nullptr, nullptr, 0, nullptr);
+                                                                   tensor.shape, nullptr, nullptr, 0, nullptr);
   if (!array) throw nb::python_error();
   tensor.data = reinterpret_cast<NumPyArray*>(array)->data;
   return nb::steal(array);

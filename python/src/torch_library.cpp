@@ -11,10 +11,10 @@ namespace {
 // By c10::ScalarType, whose numbers saved models rely on.
 constexpr auto kDTypes = [] {
   constexpr uint8_t kKnown[][3] = {
-      {0, OPL_UINT, 8},     {1, OPL_INT, 8},         {2, OPL_INT, 16},        {3, OPL_INT, 32},   {4, OPL_INT, 64},
-      {5, OPL_FLOAT, 16},   {6, OPL_FLOAT, 32},      {7, OPL_FLOAT, 64},      {11, OPL_BOOL, 8},  {15, OPL_BFLOAT, 16},
-      {23, OPL_F8E5M2, 8},  {24, OPL_F8E4M3, 8},     {25, OPL_F8E5M2FNUZ, 8}, {26, OPL_F8E4M3FNUZ, 8},
-      {27, OPL_UINT, 16},   {28, OPL_UINT, 32},      {29, OPL_UINT, 64}};
+      {0, OPL_UINT, 8},    {1, OPL_INT, 8},     {2, OPL_INT, 16},        {3, OPL_INT, 32},        {4, OPL_INT, 64},
+      {5, OPL_FLOAT, 16},  {6, OPL_FLOAT, 32},  {7, OPL_FLOAT, 64},      {11, OPL_BOOL, 8},       {15, OPL_BFLOAT, 16},
+      {23, OPL_F8E5M2, 8}, {24, OPL_F8E4M3, 8}, {25, OPL_F8E5M2FNUZ, 8}, {26, OPL_F8E4M3FNUZ, 8}, {27, OPL_UINT, 16},
+      {28, OPL_UINT, 32},  {29, OPL_UINT, 64}};
   std::array<OplDType, 30> dtypes{};
   for (const auto& [number, code, bits] : kKnown) dtypes[number] = {code, bits, 1};
   return dtypes;
@@ -46,16 +46,23 @@ const TorchLibrary* TorchLibrary::find(nb::handle tensor, nb::handle dispatch_ke
       torch.keys_at_ >= 0 && get(torch.grad_is_enabled_, "_ZN3c108GradMode10is_enabledEv") &&
       get(torch.requires_grad_, "_ZNK3c1010TensorImpl13requires_gradEv") &&
       get(torch.bump_version_, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE") &&
-      (get(torch.wrap_, "_Z16THPVariable_WrapRKN2at10TensorBaseE") || get(torch.wrap_, "_Z16THPVariable_WrapN2at10TensorBaseE")) &&
+      (get(torch.wrap_, "_Z16THPVariable_WrapRKN2at10TensorBaseE") ||
+       get(torch.wrap_, "_Z16THPVariable_WrapN2at10TensorBaseE")) &&
       get(torch.get_data_, "aoti_torch_get_data_ptr") && get(torch.get_rank_, "aoti_torch_get_dim") &&
       get(torch.get_shape_, "aoti_torch_get_sizes") && get(torch.get_strides_, "aoti_torch_get_strides") &&
       get(torch.get_dtype_, "aoti_torch_get_dtype") && get(torch.get_device_, "aoti_torch_get_device_index") &&
       get(torch.make_empty_, "aoti_torch_empty_strided") && get(torch.release_, "aoti_torch_delete_tensor_object");
+  get(torch.to_dlpack_, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor");
   return found ? &torch : nullptr;
 }
 
 bool TorchLibrary::describe(PyObject* object, int32_t device_type, OplTensor& tensor) const {
   const Handle handle = handle_of(object);
+  try {
+    if (to_dlpack_) return to_dlpack_(handle, &tensor), true;
+  } catch (const std::exception&) {
+    return false;
+  }
   int64_t rank = 0;
   int32_t dtype = 0;
   tensor = {nullptr, {device_type, 0}, 0, {}, nullptr, nullptr, 0};

@@ -31,6 +31,7 @@ class TorchLibrary {
   bool (*requires_grad_)(const void* impl) = nullptr;
   void (*bump_version_)(Handle) = nullptr;
   PyObject* (*wrap_)(Handle) = nullptr;
+  void (*to_dlpack_)(Handle, OplTensor*) = nullptr;  // since torch 2.10; twice as fast as the calls below
   // torch's stable C interface, which unlike its DLPack support is the same in every release.
   int (*get_data_)(Handle, void** data) = nullptr;
   int (*get_rank_)(Handle, int64_t* rank) = nullptr;

@@ -168,7 +168,10 @@ def random_expression(chance, depth):
             ["a", "b", "k", "twice", "flag", "has(y)", "m", "sizeof(T)", "narrow", "switched", "3", "-7"]
         )
     a, b, c = (random_expression(chance, depth - 1) for _ in range(3))
-    forms = [f"({a} {operator} {b})" for operator in ["+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "&", "^", "|", "&&", "||"]]
+    forms = [
+        f"({a} {operator} {b})"
+        for operator in ["+", "-", "*", "<", "<=", ">", ">=", "==", "!=", "&", "^", "|", "&&", "||"]
+    ]
     forms += [f"({a} {operator} ({b} | 1))" for operator in "/%"] + [f"({a} {operator} 2)" for operator in ("<<", ">>")]
     forms += [f"min({a}, {b})", f"max({a}, {b})", f"ceil_div({a}, {b} | 1)", f"next_pow2({a})", f"({a} ? {b} : {c})"]
     return chance.choice([*forms, f"(-{a})".replace("--", "- -"), f"(!{a})", f"(~{a})"])

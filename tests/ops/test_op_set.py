@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from helpers import ROOT
 
 import oploader
@@ -68,3 +69,24 @@ def test_the_reference_page_is_up_to_date():
         subprocess.check_output([sys.executable, ROOT / "scripts/op-reference"], text=True)
         == (ROOT / "docs/ops.md").read_text()
     )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_large_outputs_that_are_streamed_equal_small_ones(dtype):
+    """Their widths are odd, so that rows start anywhere in a cache line."""
+    ops, rows, n = oploader.load("llm"), 4200, 2049
+    torch.manual_seed(0)
+    x, lse = torch.randn(rows, 2, n).to(dtype), torch.randn(rows, 2)
+    calls = [
+        lambda at: [ops.silu_and_mul(x[at].flatten(1)), ops.moe_sum(x[at])],
+        lambda at: [*ops.quantize_per_token(x[at]), *ops.quantize_per_group(x[at], 683, "i8")],
+        lambda at: ops.merge_attn_states(x[at], lse[at], -x[at], lse[at].flip(1)),
+    ]
+    for call in calls:
+        parts = zip(*(call(slice(start, start + 300)) for start in range(0, rows, 300)), strict=True)
+        assert all(torch.equal(whole, torch.cat(part)) for whole, part in zip(call(slice(None)), parts, strict=True))
+    caches, slots = torch.zeros(2, rows // 2, 4, 2, n, dtype=dtype), torch.randperm(rows)
+    ops.reshape_and_cache(x, -x, *caches, slots)
+    ops.copy_blocks(*caches, torch.arange(rows // 2).view(2, -1).T)
+    for cache, expected in zip(caches.view(2, 2, rows, 2, n), (x, -x), strict=True):
+        assert torch.equal(cache[0][slots], expected) and torch.equal(cache[1], cache[0])
