@@ -21,7 +21,8 @@ void print_problems(const Json& problems) {
   if (shown < problems.size()) print("  ... and ", problems.size() - shown, " more (--json has them all)");
 }
 
-void add_plugin_rows(const Json& plugin, std::vector<Strings>& rows) {
+// `in_use` is whether one of the targets is this plugin's. If not, its lack of a compiler is of no interest.
+void add_plugin_rows(const Json& plugin, bool in_use, std::vector<Strings>& rows) {
   if (plugin["path"].is_null()) return rows.push_back({text(plugin["name"]), "plugin", "cannot be used"});
   rows.push_back({text(plugin["name"]), "tested on", text(plugin["evidence"])});
   std::map<std::string, Strings> alike;
@@ -31,6 +32,7 @@ void add_plugin_rows(const Json& plugin, std::vector<Strings>& rows) {
   if (alike.empty()) rows.push_back({"", "no device", text(plugin["no_devices"])});
   std::string previous;
   for (const Json& toolchain : plugin["toolchains"]) {
+    if (toolchain["path"].is_null() && !in_use) continue;
     const std::string found = text(toolchain[toolchain["path"].is_null() ? "error" : "path"]);
     if (std::exchange(previous, found) != found) rows.push_back({"", cat(text(toolchain["kind"]), " JIT"), found});
   }
@@ -85,7 +87,11 @@ Exit inspect(const Options& options) {
   const Json& cache = report["cache"];
   std::vector<Strings> rows{{"oploader", text(report["version"]), report["jit"] ? "JIT on" : "JIT off"},
                             {"plugins", "from", text(report["plugin_folders"])}};
-  for (const Json& plugin : report["plugins"]) add_plugin_rows(plugin, rows);
+  for (const Json& plugin : report["plugins"]) {
+    const auto is_its_own = [&](const Json& target) { return text(target).starts_with(text(plugin["name"]) + ':'); };
+    const bool in_use = std::any_of(report["targets"].begin(), report["targets"].end(), is_its_own);
+    if (in_use || options.targets.empty()) add_plugin_rows(plugin, in_use, rows);
+  }
   if (!op_set.is_null()) {
     rows.push_back({"op set", text(op_set["name"]), text(op_set["folder"])});
     for (const Json& bundle : op_set["bundles"])

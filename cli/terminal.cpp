@@ -4,6 +4,24 @@
 #include <unistd.h>
 
 namespace opl::cli {
+namespace {
+
+// Breaks text that starts in column `start` between words, so that it stays in its column on a terminal.
+std::string wrapped(std::string text, size_t start, size_t columns) {
+  constexpr size_t kNarrowest = 30;
+  const size_t room = columns >= start + kNarrowest ? columns - start - 1 : text.size();
+  for (size_t line = 0; text.size() - line > room;) {
+    size_t end = text.find('\n', line);
+    if (end > line + room) end = text.rfind(' ', line + room);
+    if (end == std::string::npos || end < line) end = text.find_first_of(" \n", line);
+    if (end == std::string::npos) break;
+    text[end] = '\n';
+    line = end + 1;
+  }
+  return replace_all(text, "\n", cat('\n', std::string(start, ' ')));
+}
+
+}  // namespace
 
 void print_table(const std::vector<Strings>& rows, std::string_view indent) {
   std::vector<size_t> widths;
@@ -11,10 +29,12 @@ void print_table(const std::vector<Strings>& rows, std::string_view indent) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
+  winsize window{};
+  const size_t columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
   for (const Strings& row : rows) {
     std::string line(indent);
-    for (size_t i = 0; i < row.size(); ++i)
-      line += row[i] + std::string(std::max(widths[i], row[i].size()) + 2 - row[i].size(), ' ');
+    for (size_t i = 0; i + 1 < row.size(); ++i) line += row[i] + std::string(widths[i] + 2 - row[i].size(), ' ');
+    if (!row.empty()) line += wrapped(row.back(), line.size(), columns);
     print(line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }

@@ -11,7 +11,7 @@ void print(const Parts&... parts) {
   std::puts(cat(parts...).c_str());
 }
 
-// Aligns the columns.
+// Aligns the columns, and on a terminal wraps the last.
 void print_table(const std::vector<Strings>& rows, std::string_view indent = "");
 
 // On stderr: a bar on a terminal, and elsewhere a line for each piece that took work. With a total of 0, the

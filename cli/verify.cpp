@@ -14,7 +14,7 @@ Exit verify_plugin(const Options& options) {
     std::vector<Strings> rows;
     for (const Json& check : report["checks"]) {
       ++counts[text(check["status"])];
-      rows.push_back({text(check["status"]), text(check["check"]), indented(text(check["detail"]), "    ").substr(4)});
+      rows.push_back({text(check["status"]), text(check["check"]), text(check["detail"])});
     }
     print_table(rows);
     Strings totals;

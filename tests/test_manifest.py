@@ -128,3 +128,17 @@ def test_expressions_can_name_integer_defines():
 def test_a_compile_error_that_quotes_a_full_disk_is_still_one():
     with pytest.raises(oploader.CompileError):
         make_op("#error No space left on device", [], [])()
+
+
+@pytest.mark.parametrize(
+    ("keys", "args", "message"),
+    [
+        ({"entry": "g"}, [], "the entry 'g' does not name exactly one function"),
+        ({"entry": "t"}, [], "check its spelling, namespace and template arguments"),
+        ({"backend": "gpu"}, [], "there is no liboploader_gpu.so"),
+        ({"op": {"types": {"I": ["i32"]}}}, ["n: int"], "unknown dtype 'int'; expected one of f32"),
+    ],
+)
+def test_a_newcomers_mistakes_are_named(keys, args, message):
+    with pytest.raises(oploader.Error, match=message):
+        make_op("void f() {} template <class T> void t() {}", args, [], **keys)()

@@ -50,6 +50,18 @@ bool tells_of_full_disk(const std::string& message) {
   });
 }
 
+// Whatever follows such an error comes from the code that is generated around the entry, and would only confuse.
+std::string with_plain_entry_error(const std::string& details, const Recipe& recipe) {
+  const Strings lines = split(details, '\n');
+  const auto error = std::find_if(lines.begin(), lines.end(),
+                                  [](const std::string& line) { return line.find(": error") != line.npos; });
+  if (error == lines.end() || error->find("static assert") != error->npos ||
+      !error->starts_with("the manifest's entry"))
+    return details;
+  return cat("the entry '", recipe.variant.step->entry, "' does not name exactly one function of ",
+             recipe.snapshot->source(), "; check its spelling, namespace and template arguments\n", *error);
+}
+
 Reply run_worker(const Recipe& recipe, const Target& target, bool exact, const Toolchain& toolchain, const Poll& poll,
                  const fs::path& parent) {
   const PrivateFolder folder({parent});
@@ -73,7 +85,7 @@ Reply run_worker(const Recipe& recipe, const Target& target, bool exact, const T
   if (tells_of_full_disk(details)) fail(OPL_SYSTEM_ERROR, details);
   if (status)
     fail(status == OPL_ARGUMENT_ERROR ? OPL_NOT_AVAILABLE : static_cast<OplStatus>(*status), "cannot compile ", subject,
-         ": ", details);
+         ": ", with_plain_entry_error(details, recipe));
   fail(OPL_COMPILE_ERROR, "the worker that compiled ", subject, " with ", toolchain.path, ' ',
        outcome.failure.empty() ? "ended without a result" : outcome.failure, '\n', details);
 }

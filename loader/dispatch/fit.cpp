@@ -10,9 +10,9 @@ bool strides_fit(const Op& op, const TakenStrides& taken, const Binding& binding
   const auto refuse = [&](const auto&... problem) {
     const Argument& argument = op.arguments[taken.argument];
     if (why) {
-      *why =
-          cat(argument.name, " is ", view.layout.shape_text(), " with strides ", view.layout.strides_text(), ", but ",
-              problem..., " (", argument.declaration, "); pass a contiguous ", argument.written() ? "tensor" : "copy");
+      *why = cat(argument.name, " is ", view.layout.shape_text(), " with strides ", view.layout.strides_text(),
+                 ", but ", problem..., " (", argument.declaration, "); pass a contiguous ",
+                 argument.written() ? "tensor" : "copy", ", or have the impl take the strides");
     }
     return false;
   };

@@ -66,6 +66,10 @@ class Planner {
     }
     const OplStatus status = for_this_device.empty() || lacks_code_ ? OPL_NOT_AVAILABLE : OPL_ARGUMENT_ERROR;
     if (for_this_device.size() == 1) fail(status, for_this_device[0]);
+    for (const std::string& backend : backends_of(op_)) {
+      PluginRegistry& plugins = Runtime::get().plugins;
+      catch_status([&] { plugins.get(backend); }, [&](const char* why) { lines.emplace_back(why); });
+    }
     fail(status, "no impl fits this call on ", placement_.device.target.text(), "\n  ", join(lines, "\n  "));
   }
 

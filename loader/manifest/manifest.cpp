@@ -39,7 +39,7 @@ Manifest Manifest::find(const std::string& source) {
   if (source.empty()) fail(OPL_MANIFEST_ERROR, "the op set's name or path is empty");
   const auto named = is_op_set_name(source) ? named_op_sets() : std::map<std::string, fs::path>{};
   const bool installed = named.contains(source);
-  fs::path path = fs::absolute(installed ? named.at(source) : fs::path(source));
+  fs::path path = replace_all(fs::absolute(installed ? named.at(source) : fs::path(source)), "/./", "/");
   if (is_folder(path)) {
     path /= "manifest.json";
   } else if (is_op_set_name(source) && !installed && !is_file(path)) {

@@ -88,7 +88,8 @@ std::string suggest(std::string_view name, const Strings& known) {
   size_t least = std::min(wanted.size(), wanted.size() / 3 + 2);
   for (const std::string& candidate : known) {
     const size_t distance = edit_distance(wanted, lower(candidate));
-    if (distance < least) {
+    // Two short names are always close.
+    if (distance < least && 2 * distance <= std::max(wanted.size(), candidate.size())) {
       least = distance;
       nearest = &candidate;
     }

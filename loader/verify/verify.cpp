@@ -11,6 +11,8 @@ namespace {
 constexpr char kReferenceFiller = '\x11';
 constexpr char kTrialFiller = '\x66';
 
+constexpr const char* kCpuImpl = "the CPU impl";
+
 double default_tolerance(DType dtype) {
   if (dtype.is_integer()) return 0;
   if (dtype.code() == OPL_BFLOAT) return 2e-2;
@@ -102,7 +104,7 @@ class Verifier {
     try {
       const Device host = Runtime::get().plugins.owner(OPL_DEVICE_CPU, backends_of(op.model())).device(0);
       std::optional<Trial> trial = run_trial(op, host, 0, example, kReferenceFiller, caller_);
-      if (trial) return {std::move(trial->after), "the CPU impl"};
+      if (trial) return {std::move(trial->after), kCpuImpl};
     } catch (const Error&) {
       return {};  // The CPU impl's own result tells of it.
     }
@@ -142,7 +144,11 @@ class Verifier {
         result.update({{"status", "unchecked"},
                        {"detail", "it ran within its bounds, but there is no CPU impl or reference to compare with"}});
       } else if (result["status"] != "unchecked") {
-        result.update({{"status", "passed"}, {"detail", "agrees with " + references[i].source}});
+        const bool is_itself =
+            references[i].source == kCpuImpl && device.target.plugin->device_type() == OPL_DEVICE_CPU;
+        result.update({{"status", "passed"},
+                       {"detail", is_itself ? "wrote every output within bounds; the CPU is the reference"
+                                            : "agrees with " + references[i].source}});
       }
     }
     return result;

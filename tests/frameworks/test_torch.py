@@ -99,7 +99,25 @@ def test_any_type_with_dlpack(scale_add):
 
 
 def test_every_dtype_goes_in_and_comes_out():
-    names = ["float16", "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool"]
+    names = [
+        "float16",
+        "bfloat16",
+        "float32",
+        "float64",
+        "float8_e4m3fn",
+        "float8_e4m3fnuz",
+        "float8_e5m2",
+        "float8_e5m2fnuz",
+        "int8",
+        "int16",
+        "int32",
+        "int64",
+        "uint8",
+        "uint16",
+        "uint32",
+        "uint64",
+        "bool",
+    ]
     for name in names:
         out = make_op("void f() {}", [f"x: {name}[n]"], [], [f"out: {name}[2, n]"])(
             torch.empty(3, dtype=getattr(torch, name))
