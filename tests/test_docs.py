@@ -36,7 +36,7 @@ def test_the_code_in_the_docs(sandbox, page):
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         for path, anchor in re.findall(
-            r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+            r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
         ):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"

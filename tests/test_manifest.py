@@ -136,7 +136,7 @@ def test_a_compile_error_that_quotes_a_full_disk_is_still_one():
         ({"entry": "g"}, [], "the entry 'g' does not name exactly one function"),
         ({"entry": "t"}, [], "check its spelling, namespace and template arguments"),
         ({"backend": "gpu"}, [], "there is no liboploader_gpu.so"),
-        ({"op": {"types": {"I": ["i32"]}}}, ["n: int"], "unknown dtype 'int'; expected one of f32"),
+        ({"op": {"types": {"I": ["i32"]}}}, ["n: int"], "unknown dtype 'int'; expected one of I, f32"),
     ],
 )
 def test_a_newcomers_mistakes_are_named(keys, args, message):

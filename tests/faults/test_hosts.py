@@ -114,7 +114,7 @@ def test_code_that_needs_a_newer_libc_gives_way(sandbox):
         "ops",
         "--bundle",
         "ops/bundle",
-        OPLOADER_CXX=wrapper(sandbox, f'[ "$1" = -shared ] && exec c++ "$@" {linking}; exec c++ "$@"'),
+        OPLOADER_CXX=wrapper(sandbox, f'[ "$1" = opl-main.o ] && exec c++ "$@" {linking}; exec c++ "$@"'),
     )
     assert "GLIBC_9.9' not found" in sandbox.error(OPLOADER_JIT="off")
     assert sandbox.origin() == "compiled"
@@ -124,7 +124,7 @@ def test_code_that_needs_a_newer_libc_gives_way(sandbox):
     ("script", "message"),
     [
         ('echo "unrecognized option -std=c++17"; exit 1', "unrecognized option"),
-        ('[ "$1" = -shared ] && exec c++ "$@" -Wl,--no-such-linker; exec c++ "$@"', "-shared opl-main.o"),
+        ('[ "$1" = opl-main.o ] && exec c++ "$@" -Wl,--no-such-linker; exec c++ "$@"', "-shared -o opl-main.so"),
         ("exit 0", "opl-main.d"),
     ],
 )

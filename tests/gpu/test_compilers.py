@@ -91,7 +91,7 @@ def test_signatures_and_errors(target):
         ("cuda:sm_80a", 2, "there is no sm_80a"),
         ("cuda:hopper", 2, "not a cuda target"),
         ("cuda:sm_999", 1, "does not know sm_999"),
-        ("cuda", 2, "must start with a backend (cpu, cuda, rocm)"),
+        ("cuda", 2, "must start with a backend (ascend, cpu, cuda, rocm, xpu)"),
         ("cdua:sm_80", 2, "did you mean 'cuda'"),
         ("rocm:gfx94", 2, "not a rocm target"),
         ("rocm:gfx99f", 1, "does not know gfx99f"),
@@ -167,7 +167,7 @@ DLPACK_CONSTANTS = """
 sizeof(OplTensor)=sizeof(DLTensor) offsetof(OplTensor,ndim)=offsetof(DLTensor,ndim) offsetof(OplTensor,dtype)=offsetof(DLTensor,dtype)
 offsetof(OplTensor,strides)=offsetof(DLTensor,strides) offsetof(Versioned,tensor)=offsetof(DLManagedTensorVersioned,dl_tensor)
 offsetof(Versioned,flags)=offsetof(DLManagedTensorVersioned,flags) kReadOnly=DLPACK_FLAG_BITMASK_READ_ONLY
-kCopied=DLPACK_FLAG_BITMASK_IS_COPIED offsetof(Exchange,describe)=offsetof(DLPackExchangeAPI,dltensor_from_py_object_no_sync)
+kCuda=kDLCUDA kRocm=kDLROCM kCopied=DLPACK_FLAG_BITMASK_IS_COPIED offsetof(Exchange,describe)=offsetof(DLPackExchangeAPI,dltensor_from_py_object_no_sync)
 offsetof(Exchange,current_stream)=offsetof(DLPackExchangeAPI,current_work_stream) OPL_BFLOAT=kDLBfloat OPL_BOOL=kDLBool
 OPL_F8E4M3=kDLFloat8_e4m3fn OPL_F8E4M3FNUZ=kDLFloat8_e4m3fnuz OPL_F8E5M2=kDLFloat8_e5m2 OPL_F8E5M2FNUZ=kDLFloat8_e5m2fnuz
 """

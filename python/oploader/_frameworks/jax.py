@@ -2,7 +2,8 @@ import importlib
 from typing import Any
 
 from .. import _core
-from . import Adapter, ArgumentError, Shape
+from .._core import ArgumentError
+from . import Adapter, Shape
 
 
 class Own(Adapter):

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy
 
-from . import Adapter, ArgumentError, Shape
+from .._core import ArgumentError
+from . import Adapter, Shape
 
 C_API = (sys.modules.get("numpy._core._multiarray_umath") or sys.modules["numpy.core._multiarray_umath"])._ARRAY_API
 

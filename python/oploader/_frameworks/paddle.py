@@ -1,6 +1,7 @@
 import sys
 from typing import Any
 
+from .._core import ArgumentError
 from . import (
     CPU,
     CUDA,
@@ -8,7 +9,6 @@ from . import (
     ONE_API,
     ROCM,
     Adapter,
-    ArgumentError,
     Place,
     Shape,
     dtype_name,

@@ -1,7 +1,8 @@
 import sys
 from typing import Any
 
-from . import Adapter, ArgumentError, Place, Shape, require_stream_object, stream_handle
+from .._core import ArgumentError
+from . import Adapter, Place, Shape, require_stream_object, stream_handle
 
 # torch_npu's formats in which elements lie where the strides say: NCHW, NHWC, ND, NCDHW and NCL.
 PLAIN_NPU_FORMATS = (0, 1, 2, 30, 47)
