@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import os
 import random
 import sys
@@ -32,6 +33,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="draws the sizes that nothing was tuned on")
     parser.add_argument("--chart", metavar="FILE", help="draws the headline ratios there")
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)  # Paddle and Dynamo would log into the tables.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(OPLOADER_CACHE_DIR=f"{scratch}/cache", TVM_FFI_CACHE_DIR=f"{scratch}/tvm")
