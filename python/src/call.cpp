@@ -185,7 +185,10 @@ void Call::ask_adapter_for_place() {
       tensors[signature_.names[i]] = nb::handle(objects_[i]);
   }
   nb::object place = framework_->adapter().attr("locate")(tensors, device.id);
-  caller_.stream = stream_handle(place[0].ptr());
+  if (!stream_) {
+    if (place[0].is_none()) throw Refusal{"must be given, since the framework's current one has no known handle"};
+    caller_.stream = stream_handle(place[0].ptr());
+  }
   if (!caller_.backend && !place[1].is_none()) caller_.backend = utf8(place[1].ptr());
   reader_.keep(std::move(place));
 }

@@ -185,6 +185,25 @@ def test_torch_npu(ascend):
     assert "pass the framework's stream object" in printed and "weight is in torch_npu's format 29" in printed
 
 
+def test_another_backend_of_torch_keeps_its_stream(ascend):
+    """As for a plugin from outside. Real torch, with its spare device type under a name that oploader does not know."""
+    printed = ascend.run("""
+        import types, torch
+        stream = types.SimpleNamespace(device=types.SimpleNamespace(type="acme"), acme_stream=258)
+        acme = types.ModuleType("acme")
+        acme.current_stream, acme.is_initialized, acme._lazy_init = lambda device: stream, lambda: True, lambda: None
+        torch.utils.backend_registration._setup_privateuseone_for_python_backend("acme", acme)
+        kept = [put(np.ones(8, "f4")) for _ in range(2)]
+        x, out = (torch.from_dlpack(tensor.__dlpack__()) for tensor in kept)
+        ops.rms_norm(x, x, out=out)
+        del stream.acme_stream
+        attempt(ops.rms_norm, x, x, out=out)
+        ops.rms_norm(x, x, out=out, stream=259)
+    """)
+    assert [event["stream"] for event in ascend.events("launch")] == ["258", "259"]
+    assert "stream must be given" in printed
+
+
 def test_a_device_type_that_two_plugins_may_own(ascend):
     printed = ascend.run(
         "x = put(np.ones(8, 'f4')); attempt(ops.rms_norm, x, x); print(ops.rms_norm(x, x, 0, backend='ascend').numpy()[0])",
@@ -193,62 +212,25 @@ def test_a_device_type_that_two_plugins_may_own(ascend):
     assert printed.endswith("could belong to ascend or toy; say which with backend=\n1.0\n")
 
 
+ACL_CONSTANTS = """
+kInvalidParam=ERROR_INVALID_PARAM kRepeatInitialize=ERROR_REPEAT_INITIALIZE kParamInvalid=ERROR_RT_PARAM_INVALID
+kInvalidDeviceId=ERROR_RT_INVALID_DEVICEID kContextNull=ERROR_RT_CONTEXT_NULL kStreamContext=ERROR_RT_STREAM_CONTEXT
+kMemoryAllocation=ERROR_RT_MEMORY_ALLOCATION kNoDevice=ERROR_RT_NO_DEVICE kAiCoreTimeout=ERROR_RT_AICORE_TIMEOUT
+kAiCoreException=ERROR_RT_AICORE_EXCEPTION kVectorCoreException=ERROR_RT_VECTOR_CORE_EXCEPTION
+kDriverError=ERROR_RT_DRV_INTERNAL_ERROR kAiCores=DEV_ATTR_AICORE_CORE_NUM kVectorCores=DEV_ATTR_VECTOR_CORE_NUM
+kUnifiedBuffer=DEV_ATTR_UBUF_PER_VECTOR_CORE kNpuArch=DEV_ATTR_NPU_ARCH kHostToDevice=MEMCPY_HOST_TO_DEVICE
+kDeviceToHost=MEMCPY_DEVICE_TO_HOST kHugePagesFirst=MEM_MALLOC_HUGE_FIRST kMagicOption=RT_BINARY_LOAD_OPT_MAGIC
+kThreadLevel=RT_THREAD_LEVEL kAiCoreMagic=RT_BINARY_MAGIC_ELF_AICORE kVectorMagic=RT_BINARY_MAGIC_ELF_VECTOR_CORE
+kCubeMagic=RT_BINARY_MAGIC_ELF_CUBE_CORE
+"""
+
+
 @pytest.mark.skipif(not os.environ.get("OPLOADER_TEST_FRAMEWORKS"), reason="needs scripts/test --frameworks")
 def test_our_declarations_agree_with_canns_headers(sandbox):
     """torch_npu's wheel carries a copy of them."""
     sandbox.run([sys.executable, "-m", "pip", "download", "-q", "--no-deps", "torch-npu==2.11.0"])
     with zipfile.ZipFile(next(sandbox.folder.glob("*.whl"))) as wheel:
         wheel.extractall(sandbox.folder, [name for name in wheel.namelist() if "/third_party/acl/inc/" in name])
-    constants = [
-        "kInvalidParam",
-        "ERROR_INVALID_PARAM",
-        "kRepeatInitialize",
-        "ERROR_REPEAT_INITIALIZE",
-        "kParamInvalid",
-        "ERROR_RT_PARAM_INVALID",
-        "kInvalidDeviceId",
-        "ERROR_RT_INVALID_DEVICEID",
-        "kContextNull",
-        "ERROR_RT_CONTEXT_NULL",
-        "kStreamContext",
-        "ERROR_RT_STREAM_CONTEXT",
-        "kMemoryAllocation",
-        "ERROR_RT_MEMORY_ALLOCATION",
-        "kNoDevice",
-        "ERROR_RT_NO_DEVICE",
-        "kAiCoreTimeout",
-        "ERROR_RT_AICORE_TIMEOUT",
-        "kAiCoreException",
-        "ERROR_RT_AICORE_EXCEPTION",
-        "kVectorCoreException",
-        "ERROR_RT_VECTOR_CORE_EXCEPTION",
-        "kDriverError",
-        "ERROR_RT_DRV_INTERNAL_ERROR",
-        "kAiCores",
-        "DEV_ATTR_AICORE_CORE_NUM",
-        "kVectorCores",
-        "DEV_ATTR_VECTOR_CORE_NUM",
-        "kUnifiedBuffer",
-        "DEV_ATTR_UBUF_PER_VECTOR_CORE",
-        "kNpuArch",
-        "DEV_ATTR_NPU_ARCH",
-        "kHostToDevice",
-        "MEMCPY_HOST_TO_DEVICE",
-        "kDeviceToHost",
-        "MEMCPY_DEVICE_TO_HOST",
-        "kHugePagesFirst",
-        "MEM_MALLOC_HUGE_FIRST",
-        "kMagicOption",
-        "RT_BINARY_LOAD_OPT_MAGIC",
-        "kThreadLevel",
-        "RT_THREAD_LEVEL",
-        "kAiCoreMagic",
-        "RT_BINARY_MAGIC_ELF_AICORE",
-        "kVectorMagic",
-        "RT_BINARY_MAGIC_ELF_VECTOR_CORE",
-        "kCubeMagic",
-        "RT_BINARY_MAGIC_ELF_CUBE_CORE",
-    ]
     code = """
         #include <type_traits>
         #include "acl/acl.h"
@@ -263,9 +245,7 @@ def test_our_declarations_agree_with_canns_headers(sandbox):
         static_assert(sizeof(LoadOption) == sizeof(aclrtBinaryLoadOption) && offsetof(aclrtBinaryLoadOption, value) == 4);
         static_assert(offsetof(LoadOptions, count) == offsetof(aclrtBinaryLoadOptions, numOpt));
         static_assert(ACL_MODEL_RI_CAPTURE_MODE_RELAXED == 2 && ACL_BF16 == 27 && ACL_FLOAT8_E4M3FN == 36 && ACL_FORMAT_NCL == 47);
-    """ + "".join(
-        f"static_assert(long({a}) == long(ACL_{b}));\n" for a, b in zip(constants[::2], constants[1::2], strict=True)
-    )
+    """ + "".join(f"static_assert(long({a}) == long(ACL_{b}));\n" for a, b in re.findall(r"(\w+)=(\w+)", ACL_CONSTANTS))
     headers = sandbox / "torch_npu/include/third_party/acl/inc"
     sandbox.write(headers / "acl/acl_rt_api.h", "")  # Its C++ overloads would hide the C functions.
     sandbox.run(

@@ -7,8 +7,8 @@ from typing import Any
 from .._core import ArgumentError
 
 Shape = tuple[int, ...]
-# A call's stream, and the plugin if the device type does not tell it.
-Place = tuple[int, str | None]
+# A call's stream if the framework tells it, and the plugin if the device type does not.
+Place = tuple[int | None, str | None]
 
 # DLPack's device types.
 CPU, CUDA, ROCM, EXTENSION, ONE_API = 1, 2, 10, 12, 14
@@ -74,7 +74,8 @@ def stream_handle(stream: Any) -> int | None:
     if isinstance(stream, int):
         return stream
     stream = getattr(stream, "stream_base", stream)  # Paddle wraps its streams.
-    for name in ("npu_stream", "xpu_stream", "cuda_stream", "raw_stream", "ptr"):
+    kind = getattr(getattr(stream, "device", None), "type", "")  # torch's backends name the handle after themselves.
+    for name in (f"{kind}_stream", "npu_stream", "xpu_stream", "cuda_stream", "raw_stream", "ptr"):
         if (handle := getattr(stream, name, None)) is not None:
             return int(handle)
     return int(stream.__cuda_stream__()[1]) if hasattr(stream, "__cuda_stream__") else None

@@ -23,7 +23,8 @@ class Own(Adapter):
         if kind == "cuda":
             return self.torch._C._cuda_getCurrentRawStream(device), "xpu" if "torch_xmlir" in sys.modules else None
         if kind != "npu":
-            return 0, None
+            current = getattr(getattr(self.torch, kind, None), "current_stream", None)
+            return stream_handle(current(device)) if current else 0, None
         for name, tensor in tensors.items():
             if (layout := sys.modules["torch_npu"].get_npu_format(tensor)) not in PLAIN_NPU_FORMATS:
                 raise ArgumentError(
@@ -34,10 +35,10 @@ class Own(Adapter):
         return self.torch.npu.current_stream(device).npu_stream, "ascend"
 
     def empty(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:
-        if stream is None or like.device.type not in ("cuda", "npu"):
+        if stream is None or like.is_cpu:
             return like.new_empty(shape, dtype=self.dtypes[dtype])
         module = getattr(self.torch, like.device.type)
-        if like.device.type == "npu":
+        if like.device.type != "cuda":
             stream = require_stream_object(stream, module.current_stream(like.device))
         elif handle := stream_handle(stream):
             stream = module.ExternalStream(handle, like.device)
