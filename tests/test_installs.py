@@ -88,6 +88,7 @@ def test_a_vendors_plugin_built_outside_the_tree_conforms(sandbox, prefix):
 
 
 def install_cleanly(sandbox, source, python=sys.executable):
+    """Returns where the demo's three runs got their code."""
     sandbox.run([python, "-m", "venv", "--without-pip", "clean"])
     pip = [*PIP, "--python", "clean/bin/python"]
     subprocess.run(
@@ -99,13 +100,14 @@ def install_cleanly(sandbox, source, python=sys.executable):
     sandbox.run([*pip, "install", "numpy"])
     shutil.copytree(EXAMPLES, sandbox / "examples")
     printed = sandbox.run(["clean/bin/python", "examples/demo.py"], PYTHONPATH=None).stdout
-    assert re.findall(r": (compiled|cache|bundle) ", printed) == ["compiled", "cache", "bundle"]
+    return re.findall(r": (compiled|cache|bundle) ", printed)
 
 
 @slow
 @pytest.mark.parametrize("source", ["sdist", "git"])
 def test_an_install_from_source_runs_the_demo(sandbox, source):
-    install_cleanly(sandbox, next((ROOT / "dist").glob("*.tar.gz")) if source == "sdist" else f"git+file://{ROOT}")
+    source = next((ROOT / "dist").glob("*.tar.gz")) if source == "sdist" else f"git+file://{ROOT}"
+    assert install_cleanly(sandbox, source) == ["compiled", "cache", "bundle"]
 
 
 @slow
@@ -115,7 +117,10 @@ def test_the_release_wheel(sandbox, version):
     assert wheel.stat().st_size < 5_000_000
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if ".libs" in name or "/tests/" in name]
     python = os.environ.get(f"OPLOADER_TEST_PYTHON_{version.replace('.', '')}") or shutil.which(f"python{version}")
-    install_cleanly(sandbox, wheel, python or pytest.skip(f"needs python{version}"))
+    assert install_cleanly(sandbox, wheel, python or pytest.skip(f"needs python{version}")) == ["bundle"] * 3
+    assert (
+        "built scale_add" in sandbox.run(["clean/bin/oploader", "warm", "examples/scale_add"], PYTHONPATH=None).stderr
+    )
     bare = {"PATH": "", "PYTHONPATH": None, "OPLOADER_CACHE_DIR": "empty"}
     report = json.loads(sandbox.run(["clean/bin/oploader", "verify", "llm", "--json"], **bare).stdout)
     assert [result["status"] for result in report["results"]] == ["passed"] * 16
