@@ -86,6 +86,8 @@ def test_a_frozen_run_records_what_it_lacked(sandbox):
     ("old", "new", "message"),
     [
         ('"format":1', '"format":2', "it is in format 2"),
+        ('"format":1', '"format":1.5', "1.5 is not an integer"),
+        ('"format":1', '"format":4294967297', "4294967297 is not an integer in the expected range"),
         ('"4"', '"4>(); evil<1"', "not an integer or a dtype"),
         ("}}", "}", "not valid JSON"),
         ('"op":"op",', "", "not a line of a record"),
@@ -256,6 +258,7 @@ def test_verify_and_inspect_tell_stale_from_damaged(sandbox):
 
 SPOILERS = {
     "has no bundle.json": lambda folder: (folder / "bundle.json").unlink(),
+    "1.5 is not an integer": lambda folder: (folder / "bundle.json").write_text('{"format": 1.5}'),
     "needs a newer oploader": lambda folder: (folder / "bundle.json").write_text('{"format": 2}'),
     "missing artifact": lambda folder: artifacts(folder)[-1].unlink(),
     "checksum does not match": lambda folder: artifacts(folder)[-1].write_bytes(

@@ -74,7 +74,11 @@ Artifact Artifact::decode(std::string_view bytes) {
     header.at("metadata").get_to(artifact.metadata);
     if (header.contains("signature")) {
       artifact.signature.emplace();
-      for (const Json& type : header["signature"]) artifact.signature->push_back({type.at(0), type.at(1), type.at(2)});
+      for (const Json& type : header["signature"]) {
+        artifact.signature->push_back({json_integer<uint8_t>(type.at(0), OPL_SYSTEM_ERROR),
+                                       json_integer<uint8_t>(type.at(1), OPL_SYSTEM_ERROR),
+                                       json_integer<uint16_t>(type.at(2), OPL_SYSTEM_ERROR)});
+      }
     }
   } catch (const Json::exception& error) {
     fail(OPL_SYSTEM_ERROR, "damaged: ", error.what());

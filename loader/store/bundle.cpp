@@ -16,7 +16,7 @@ BundleIndex Bundle::read_index() const {
   return in_context(index_path().native(), [&] {
     const Json root = parse_json(read_file(index_path()), OPL_SYSTEM_ERROR);
     try {
-      if (const int64_t version = root.at("format"); version != kVersion) {
+      if (const int version = json_integer<int>(root.at("format"), OPL_SYSTEM_ERROR); version != kVersion) {
         fail(OPL_SYSTEM_ERROR, "it is in format ", version, ", which needs a newer oploader than " OPL_VERSION);
       }
       BundleIndex index;

@@ -21,7 +21,7 @@ constexpr int kMostLockTries = 2000;
 RecordLine parse_line(std::string_view text) {
   const Json object = parse_json(text, OPL_ARGUMENT_ERROR);
   try {
-    if (const int64_t version = object.at("format"); version != kVersion) {
+    if (const int version = json_integer<int>(object.at("format"), OPL_ARGUMENT_ERROR); version != kVersion) {
       fail(OPL_ARGUMENT_ERROR, "it is in format ", version, ", and oploader " OPL_VERSION " reads format ", kVersion);
     }
     RecordLine line{variant_from_json(object), object.at("target").get<std::string>()};

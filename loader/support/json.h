@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "support/error.h"
 
@@ -16,6 +17,14 @@ Json parse_json(std::string_view text, OplStatus status);
 
 // Bytes that are not UTF-8, as in some paths, are replaced.
 std::string json_text(const Json& value, int indent = -1);
+
+// The library's own conversion takes any number, and cuts it to fit.
+template <class Integer>
+Integer json_integer(const Json& value, OplStatus status) {
+  if (!value.is_number_integer() || !std::in_range<Integer>(value.get<int64_t>()))
+    fail(status, json_text(value), " is not an integer in the expected range");
+  return value.get<Integer>();
+}
 
 // Reads a JSON object's members, with errors that name the key.
 class JsonObject {

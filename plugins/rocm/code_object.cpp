@@ -42,7 +42,7 @@ std::optional<std::vector<size_t>> param_sizes(std::string_view image, const std
       std::vector<size_t> sizes;
       for (const Json& argument : kernel.value(".args", Json::array())) {
         if (!argument.at(".value_kind").get<std::string>().starts_with("hidden_"))
-          sizes.push_back(argument.at(".size"));
+          sizes.push_back(json_integer<size_t>(argument.at(".size"), OPL_SYSTEM_ERROR));
       }
       return sizes;
     }
