@@ -124,6 +124,14 @@ def test_overlap_is_checked_at_every_call_of_one_geometry(scale_add):
         scale_add(buffer[:8], buffer[:8], 0, buffer[4:12])
 
 
+def test_a_dimension_compares_with_types_and_choices():
+    args = ["x: T[rows, n]", "by: {rows, columns} = rows"]
+    outputs = ["out: u8[by == columns ? n : rows, f64 != T ? 4 : 8]"]
+    op = make_op("void f(unsigned char*) {}", args, ["out"], outputs, {"types": {"T": ["f32", "f64"]}})
+    assert op(numbers(2, 3)).shape == (2, 4)
+    assert op(numbers(2, 3, dtype=np.float64), "columns").shape == (3, 8)
+
+
 def test_sizes_strides_and_expressions():
     args = ["x: f32[*rows, 2*d + 1]", "y: f32[d, m]", "k: i32 = 3", "mode: {none, tanh} = tanh", "on: bool = true"]
     expressions = ["rows", "d", "both", "x.stride(0)", "y.stride(1)", "mode == tanh", "on ? -k : ~k", "device.warp"]

@@ -73,6 +73,7 @@ class Parser {
                                         [&](const Infix& infix) { return infix.token == tokens_.peek(); });
       if (found == std::end(kInfixes) || found->precedence < least_precedence) return left;
       tokens_.take();
+      if (found->operation == Equal || found->operation == NotEqual) compared_ = tokens_.position();
       left = add(found->operation, left, infix(found->precedence + 1));
     }
   }
@@ -85,10 +86,11 @@ class Parser {
     if (tokens_.accept("~")) return add(Complement, operand());
     if (tokens_.accept("(")) return closed(conditional());
     if (!is_identifier(tokens_.peek())) return number(integer());
+    const bool compared = tokens_.position() == compared_;
     const std::string name = tokens_.name();
     if (tokens_.accept("(")) return closed(function(name));
     if (tokens_.accept(".")) return slot(name == "device" ? device_fact() : tensor_property(name));
-    return variable(name);
+    return variable(name, compared || tokens_.peek() == "==" || tokens_.peek() == "!=");
   }
 
   int closed(int node) {
@@ -103,14 +105,16 @@ class Parser {
     return *value;
   }
 
-  int variable(const std::string& name) {
+  // In a dimension a new name is a size, even one spelt like a choice, unless it is compared.
+  int variable(const std::string& name, bool compared) {
     if (const int found = scope_.find_slot(name); found >= 0) return slot(found);
     if (const int found = scope_.find_argument(name); found >= 0) {
       fail(OPL_MANIFEST_ERROR, "'", scope_.op().arguments[found].declaration,
            "' is not an integer, so an expression cannot use it");
     }
-    if (use_ == ExpressionUse::Dimension) return slot(scope_.declare(Slot{Slot::Kind::Size, name}));
-    if (const auto literal = scope_.find_literal(name)) return number(*literal);
+    const bool declares = use_ == ExpressionUse::Dimension;
+    if (const auto literal = compared || !declares ? scope_.find_literal(name) : std::nullopt) return number(*literal);
+    if (declares) return slot(scope_.declare(Slot{Slot::Kind::Size, name}));
     fail(OPL_MANIFEST_ERROR, "unknown name '", name, "'", suggest(name, scope_.names()));
   }
 
@@ -206,6 +210,7 @@ class Parser {
   ExpressionUse use_;
   std::vector<Expression::Node> nodes_;
   int depth_ = 0;
+  size_t compared_ = std::string::npos;  // where the right side of the latest == or != starts
 };
 
 }  // namespace
