@@ -103,7 +103,8 @@ Strings PluginRegistry::open_names() const {
 
 const Plugin& PluginRegistry::for_tensors(int32_t device_type, std::string_view backend, const Strings& likely) {
   if (backend.empty()) return owner(device_type, likely);
-  const Plugin& plugin = get(lower(backend));
+  const Plugin& plugin = *in_context("these tensors need another plugin, or backend= to name theirs",
+                                     [&] { return &get(lower(backend)); });
   if (std::string reason; plugin.claim(device_type, reason) == OPL_CLAIM_NO) {
     fail(OPL_ARGUMENT_ERROR, "the ", plugin.name(), " backend cannot take tensors of DLPack device type ", device_type,
          ": ", reason);

@@ -185,7 +185,7 @@ def test_torch_npu(ascend):
     assert "pass the framework's stream object" in printed and "weight is in torch_npu's format 29" in printed
 
 
-def test_another_backend_of_torch_keeps_its_stream(ascend):
+def test_another_backend_of_torch_keeps_its_plugin_and_stream(ascend):
     """As for a plugin from outside. Real torch, with its spare device type under a name that oploader does not know."""
     printed = ascend.run("""
         import types, torch
@@ -195,13 +195,14 @@ def test_another_backend_of_torch_keeps_its_stream(ascend):
         torch.utils.backend_registration._setup_privateuseone_for_python_backend("acme", acme)
         kept = [put(np.ones(8, "f4")) for _ in range(2)]
         x, out = (torch.from_dlpack(tensor.__dlpack__()) for tensor in kept)
-        ops.rms_norm(x, x, out=out)
-        del stream.acme_stream
         attempt(ops.rms_norm, x, x, out=out)
-        ops.rms_norm(x, x, out=out, stream=259)
+        ops.rms_norm(x, x, out=out, backend="ascend")
+        del stream.acme_stream
+        attempt(ops.rms_norm, x, x, out=out, backend="ascend")
+        ops.rms_norm(x, x, out=out, stream=259, backend="ascend")
     """)
     assert [event["stream"] for event in ascend.events("launch")] == ["258", "259"]
-    assert "stream must be given" in printed
+    assert "backend= to name theirs: there is no liboploader_acme.so" in printed and "stream must be given" in printed
 
 
 def test_a_device_type_that_two_plugins_may_own(ascend):

@@ -143,7 +143,7 @@ def test_the_look_alike_is_never_loaded(xpu):
 
 def test_paddles_xpu_tensors(xpu):
     """A stand-in for the parts of Paddle's XPU build that the adapter uses."""
-    xpu.run("""
+    printed = xpu.run("""
         import sys, types
         from types import SimpleNamespace as Bag
         place = Bag(is_xpu_place=lambda: True, is_custom_place=lambda: False, is_cpu_place=lambda: False, xpu_device_id=lambda: 1)
@@ -165,7 +165,11 @@ def test_paddles_xpu_tensors(xpu):
         ops.rms_norm(x, weight, out=x)
         synchronize(1, 515)
         assert np.allclose(y.array, 2) and np.allclose(x.array, 2) and (x.version, weight.version) == (1, 0)
+        place.is_xpu_place, place.is_custom_place = (lambda: False), (lambda: True)
+        place.custom_device_type, place.custom_device_id = (lambda: "gcu"), (lambda: 0)
+        attempt(ops.rms_norm, x, weight)
     """)
+    assert "there is no liboploader_gcu.so" in printed
     assert {(event["device"], event["stream"]) for event in xpu.events("launch")} == {("1", "515")}
 
 

@@ -81,6 +81,11 @@ def stream_handle(stream: Any) -> int | None:
     return int(stream.__cuda_stream__()[1]) if hasattr(stream, "__cuda_stream__") else None
 
 
+def plugin_for(kind: str) -> str:
+    """Of a device type that a framework names. Vendors share DLPack's codes, so those would find another's plugin."""
+    return {"npu": "ascend", "xpu": "sycl"}.get(kind, kind)  # torch's "xpu" is Intel's, not Kunlunxin's.
+
+
 def require_stream_object(stream: Any, current: Any) -> Any:
     """Freed memory is reused in the order of the stream that it was allocated on, so allocating needs that stream."""
     if not isinstance(stream, int):

@@ -12,6 +12,7 @@ from . import (
     Place,
     Shape,
     dtype_name,
+    plugin_for,
     require_stream_object,
     stream_handle,
 )
@@ -43,8 +44,8 @@ class Own(Adapter):
 
     def locate(self, tensors: dict[str, Any], device: int) -> Place:
         place = next(iter(tensors.values())).place
-        is_npu = place.is_custom_place() and place.custom_device_type() == "npu"
-        backend = "xpu" if place.is_xpu_place() else "ascend" if is_npu else None
+        custom = plugin_for(place.custom_device_type()) if place.is_custom_place() else None
+        backend = "xpu" if place.is_xpu_place() else custom
         return stream_handle(self._current_stream(place)) or 0, backend
 
     def empty(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:

@@ -2,7 +2,7 @@ import sys
 from typing import Any
 
 from .._core import ArgumentError
-from . import Adapter, Place, Shape, require_stream_object, stream_handle
+from . import Adapter, Place, Shape, plugin_for, require_stream_object, stream_handle
 
 # torch_npu's formats in which elements lie where the strides say: NCHW, NHWC, ND, NCDHW and NCL.
 PLAIN_NPU_FORMATS = (0, 1, 2, 30, 47)
@@ -22,17 +22,15 @@ class Own(Adapter):
         kind = next(iter(tensors.values())).device.type
         if kind == "cuda":
             return self.torch._C._cuda_getCurrentRawStream(device), "xpu" if "torch_xmlir" in sys.modules else None
-        if kind != "npu":
-            current = getattr(getattr(self.torch, kind, None), "current_stream", None)
-            return stream_handle(current(device)) if current else 0, None
-        for name, tensor in tensors.items():
+        for name, tensor in tensors.items() if kind == "npu" else ():
             if (layout := sys.modules["torch_npu"].get_npu_format(tensor)) not in PLAIN_NPU_FORMATS:
                 raise ArgumentError(
                     f"{name} is in torch_npu's format {layout}, which its strides do not describe; "
                     f"pass torch_npu.npu_format_cast({name}, 2)"
                 )
         # Reading the handle also empties torch_npu's own queue, whose work must reach the stream before ours.
-        return self.torch.npu.current_stream(device).npu_stream, "ascend"
+        current = getattr(getattr(self.torch, kind, None), "current_stream", None)
+        return stream_handle(current(device)) if current else 0, plugin_for(kind)
 
     def empty(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:
         if stream is None or like.is_cpu:
