@@ -1,6 +1,8 @@
 // A call through the C API, beside calling the kernel directly.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
+#include <random>
 #include <vector>
 
 #include "../examples/scale_add/scale_add.cpp"  // NOLINT(bugprone-suspicious-include)
@@ -32,14 +34,23 @@ void through_api(benchmark::State& state) {
   Data x, y, out;
   op(x.tensor, y.tensor, 2.0, out.tensor);
   const int64_t mask = state.range(0) - 1;
+  const bool shuffled = state.range(1) != 0;
+  std::vector<uint8_t> steps(1 << 16, 1);
+  if (shuffled) std::generate(steps.begin(), steps.end(), std::mt19937(1));
+  uint16_t turn = 0;
   for ([[maybe_unused]] auto _ : state) {
-    x.strides[0] = (x.strides[0] + 1) & mask;
+    x.strides[0] = (x.strides[0] + steps[turn++]) & mask;
     op(x.tensor, y.tensor, 2.0, out.tensor);
   }
 }
 
 BENCHMARK(direct);
-BENCHMARK(through_api)->ArgName("geometries")->Arg(1)->Arg(8)->Arg(1 << 20);
+BENCHMARK(through_api)
+    ->ArgNames({"geometries", "shuffled"})
+    ->Args({1, 0})
+    ->Args({8, 0})
+    ->Args({8, 1})
+    ->Args({1 << 20, 0});
 
 }  // namespace
 

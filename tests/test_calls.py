@@ -124,6 +124,16 @@ def test_overlap_is_checked_at_every_call_of_one_geometry(scale_add):
         scale_add(buffer[:8], buffer[:8], 0, buffer[4:12])
 
 
+def test_each_call_gets_its_own_plan_in_any_order():
+    """Orders that repeat and then do not, over more geometries than a thread remembers."""
+    op = report_op(["x: f32[m, n]", "k: i32"], ["m", "n", "x.stride(0)", "k"])
+    random, whole, out = np.random.default_rng(5), numbers(40, 40), np.empty(4, np.int64)
+    for _ in range(800):
+        cycle = random.integers(2, 20, (random.integers(1, 9), 3)).tolist()
+        for m, n, k in cycle * 3 + random.permutation(cycle).tolist():
+            assert op(whole[:m, :n], k, out if k % 2 else None).tolist() == [m, n, 40, k]
+
+
 def test_a_dimension_compares_with_types_and_choices():
     args = ["x: T[rows, n]", "by: {rows, columns} = rows"]
     outputs = ["out: u8[by == columns ? n : rows, f64 != T ? 4 : 8]"]

@@ -37,7 +37,7 @@ class InUse {
   Entry& entry_;
 };
 
-inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments, const OplCaller& caller);
+inline void call_by(Entry*& likeliest, Entry*& used, const LiveOp& op, Arguments arguments, const OplCaller& caller);
 
 // The outputs are then passed like the caller's own, and get the same checks.
 [[gnu::noinline]] void call_with_new_outputs(const LiveOp& op, Entry& entry, Arguments arguments,
@@ -56,7 +56,7 @@ inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments, co
       values[output.argument] = {OPL_VALUE_TENSOR, 0, {&tensor}};
     }
   }
-  call_by(entry.with_outputs, op, {values, static_cast<size_t>(model.passed_count)}, caller);
+  call_by(entry.with_outputs, entry.with_outputs, op, {values, static_cast<size_t>(model.passed_count)}, caller);
 }
 
 void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& caller) {
@@ -65,7 +65,8 @@ void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& c
   execute(op.model(), entry.plan, arguments, caller);
 }
 
-[[gnu::noinline]] void plan_and_run(Entry*& likeliest, const LiveOp& op, Arguments arguments, const OplCaller& caller) {
+[[gnu::noinline]] void plan_and_run(Entry*& likeliest, Entry*& used, const LiveOp& op, Arguments arguments,
+                                    const OplCaller& caller) {
   Entry* entry = &memos().calls.home(op, arguments, caller.backend);
   std::unique_ptr<Entry> spare;
   if (entry->in_use) entry = (spare = std::make_unique<Entry>()).get();
@@ -74,21 +75,24 @@ void run(const LiveOp& op, Entry& entry, Arguments arguments, const OplCaller& c
     entry->geometry[0] = 0;
     make_plan(op, arguments, caller, Intent::Call, entry->plan);
     entry->label(op, arguments, caller.backend);
+    entry->next = entry;
   }
-  if (!spare) likeliest = entry;
+  if (!spare) used = likeliest = entry;
   run(op, *entry, arguments, caller);
 }
 
-[[gnu::always_inline]] inline void call_by(Entry*& likeliest, const LiveOp& op, Arguments arguments,
+[[gnu::always_inline]] inline void call_by(Entry*& likeliest, Entry*& used, const LiveOp& op, Arguments arguments,
                                            const OplCaller& caller) {
-  if (likeliest && likeliest->matches(op, arguments, caller.backend)) return run(op, *likeliest, arguments, caller);
-  plan_and_run(likeliest, op, arguments, caller);
+  if (likeliest && likeliest->matches(op, arguments, caller.backend))
+    return run(op, *(used = likeliest), arguments, caller);
+  plan_and_run(likeliest, used, op, arguments, caller);
 }
 
 }  // namespace
 
 void call(const LiveOp& op, Arguments arguments, const OplCaller& caller) {
-  call_by(memos().calls.latest(op), op, arguments, caller);
+  Entry*& latest = memos().calls.latest(op);
+  call_by(latest ? latest->next : latest, latest, op, arguments, caller);
 }
 
 void supports(const LiveOp& op, Arguments arguments, const OplCaller& caller) {

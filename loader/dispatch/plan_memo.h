@@ -55,6 +55,7 @@ class PlanMemo {
     std::vector<int64_t> geometry{0};  // 0 starts no geometry
     bool in_use = false;               // by a call further up this thread's stack
     uint64_t hash = 0;
+    Entry* next = nullptr;  // what followed it last time, as each layer repeats the one before
     Plan plan;
     Entry* with_outputs = nullptr;  // where the plan for the same call with its new outputs last was
 
