@@ -38,13 +38,14 @@ else:
     assert all(os.wait()[1] == 0 for _ in range({ranks}))
     print(time.perf_counter() - began, 0)
 """
-BUILT_IN = "import oploader; oploader.load('llm').rms_norm(x, y[0], 1e-6, out)"
-TVM_FFI = "peer.tvm_ffi().call(x, y, 2.0, out)"
-LOAD_INLINE = "peer.load_inline().call(x, y, 2.0, out)"
+# Each keeps its ops, as a server does. Otherwise the time would include freeing them.
+BUILT_IN = "import oploader; ops = oploader.load('llm'); ops.rms_norm(x, y[0], 1e-6, out)"
+TVM_FFI = "ops = peer.tvm_ffi(); ops.call(x, y, 2.0, out)"
+LOAD_INLINE = "ops = peer.load_inline(); ops.call(x, y, 2.0, out)"
 
 
 def ours(folder=SCALE_ADD):
-    return f"import oploader; oploader.load({str(folder)!r}).scale_add(x, y, 2.0, out)"
+    return f"import oploader; ops = oploader.load({str(folder)!r}); ops.scale_add(x, y, 2.0, out)"
 
 
 def measure_start(statement, cache, ranks=1):
