@@ -1,12 +1,16 @@
 """Timing and tables."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
 import timeit
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SCALE_ADD = ROOT / "examples/scale_add"
+THROUGH_PYTHON = sys.executable, "-m", "oploader"
 HEADLINES = {}
 
 
@@ -26,6 +30,15 @@ def elapsed(function):
     start = time.perf_counter()
     function()
     return time.perf_counter() - start
+
+
+def command_time(*words, **variables):
+    """The median of five runs, as text."""
+
+    def run():
+        subprocess.run(words, env={**os.environ, **variables}, check=True, capture_output=True)
+
+    return duration(statistics.median(elapsed(run) for _ in range(5)))
 
 
 def duration(seconds):

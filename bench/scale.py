@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import duration, elapsed, header, row
+from measure import THROUGH_PYTHON, command_time, duration, header, row
 
 import oploader
 
@@ -33,13 +33,6 @@ def in_new_process(folder, statement, **variables):
     )
 
 
-def command(*words):
-    return statistics.median(
-        elapsed(lambda: subprocess.run([sys.executable, "-m", "oploader", *words], check=True, capture_output=True))
-        for _ in range(5)
-    )
-
-
 def run(random):
     with tempfile.TemporaryDirectory() as scratch:
         small, large = op_set(Path(scratch, "small"), 10), op_set(Path(scratch, "large"), COUNT)
@@ -49,11 +42,11 @@ def run(random):
         few, many = map(statistics.median, zip(*samples, strict=True))
         header(f"with {COUNT} artifacts in a bundle", "time")
         row("load and first call", f"{duration(many)}, {many / few:.2f} times that with ten")
-        row("`oploader warm --check`", duration(command("warm", large, "--check")))
-        row("`oploader inspect`", duration(command("inspect", large)))
+        row("`oploader warm --check`", command_time(*THROUGH_PYTHON, "warm", large, "--check"))
+        row("`oploader inspect`", command_time(*THROUGH_PYTHON, "inspect", large))
         row(
             "`oploader warm --bundle`, with nothing to do",
-            duration(command("warm", large, "--bundle", f"{large}/bundle")),
+            command_time(*THROUGH_PYTHON, "warm", large, "--bundle", f"{large}/bundle"),
         )
         in_new_process(large, "for k in range(1, 201): ops.op(k)", OPLOADER_RECORD=f"{scratch}/record")
         row(

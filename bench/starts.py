@@ -4,14 +4,24 @@ import contextlib
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from measure import ROOT, SCALE_ADD, compare, duration, elapsed, header, medians, megabytes, row
+from measure import (
+    ROOT,
+    SCALE_ADD,
+    THROUGH_PYTHON,
+    command_time,
+    compare,
+    duration,
+    elapsed,
+    header,
+    medians,
+    megabytes,
+    row,
+)
 
 import oploader
 
@@ -76,7 +86,7 @@ def run(random):
         statements = ours(), TVM_FFI, LOAD_INLINE, BUILT_IN
         first = [start(statement, cache) for statement in statements]
         warm, tvm_ffi, load_inline, built_in = medians(*(lambda s=s: start(s, cache) for s in statements), rounds=7)
-        memory = [measure_start(statement, cache)[1] for statement in statements]
+        memory = [measure_start(statement, cache)[1] for statement in (ours(), TVM_FFI)]
     cold, tvm_ffi_cold, built_in_cold, bare = medians(
         *(lambda s=s: start(s) for s in (ours(), TVM_FFI, BUILT_IN)), bare_compile, rounds=5
     )
@@ -86,7 +96,7 @@ def run(random):
     compare("empty cache, against tvm-ffi", cold, tvm_ffi_cold, headline="A start that compiles, tvm-ffi")
     compare("empty cache, against `load_inline`", cold, first[2])
     compare("empty cache, against the bare compiler", cold, bare)
-    compare("resident memory added, against tvm-ffi", memory[0], memory[1], megabytes, "Resident memory added, tvm-ffi")
+    compare("resident memory added, against tvm-ffi", *memory, megabytes, "Resident memory added, tvm-ffi")
     row("`llm.rms_norm`, warm cache; empty cache", f"{duration(built_in)}; {duration(built_in_cold)}", "", "")
 
 
@@ -157,14 +167,7 @@ def large_inputs(random):
 
 
 def command(*words, cache, program=(Path(oploader.__file__).parent / "bin/oploader",)):
-    environment = {**os.environ, "OPLOADER_CACHE_DIR": str(cache)}
-
-    def once():
-        began = time.perf_counter()
-        subprocess.run([*program, *words], env=environment, check=True, capture_output=True)
-        return time.perf_counter() - began
-
-    return duration(statistics.median(once() for _ in range(5)))
+    return command_time(*program, *words, OPLOADER_CACHE_DIR=str(cache))
 
 
 def commands(random):
@@ -179,5 +182,8 @@ def commands(random):
             ["verify", "llm"],
             ["cache", "verify"],
         ):
-            python = sys.executable, "-m", "oploader"
-            row(f"`{' '.join(words)}`", command(*words, cache=cache), command(*words, cache=cache, program=python))
+            row(
+                f"`{' '.join(words)}`",
+                command(*words, cache=cache),
+                command(*words, cache=cache, program=THROUGH_PYTHON),
+            )
