@@ -4,16 +4,16 @@ import ctypes
 import os
 import weakref
 
+import framework
 import ml_dtypes  # noqa: F401  (It teaches NumPy the name bfloat16.)
 import numpy as np
+from framework import streams
 
-import oploader
 import oploader._frameworks
 
 ASCEND = "acl" in os.environ["DOUBLE_RUNTIME"]
 runtime = ctypes.CDLL(os.environ["DOUBLE_RUNTIME"])
 pointer, size = ctypes.c_void_p, ctypes.c_size_t
-streams = {}  # the current one, by device
 freed = []  # A framework's allocator gives memory back only in its stream's order.
 new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, pointer, ctypes.c_char_p, pointer)(
     ("PyCapsule_New", ctypes.pythonapi)
@@ -99,27 +99,14 @@ def put(array, device=0):
     return tensor
 
 
-class Adapter(oploader._frameworks.Adapter):
-    always_writable = True
-
-    def export(self, tensor, stream):
-        return tensor.__dlpack__()
-
-    def locate(self, tensors, device):
-        return streams.get(device, 0), None
+class Adapter(framework.Adapter):
+    always_writable = True  # Its capsules are of the older kind.
 
     def empty(self, like, shape, dtype, stream):
         return Tensor(allocate(shape, dtype, like.device), like.device)
 
 
 oploader._frameworks.ADAPTERS[__name__] = Adapter()
-
-
-def attempt(function, *arguments, **keywords):
-    try:
-        function(*arguments, **keywords)
-    except oploader.Error as error:
-        print(type(error).__name__, error)
 
 
 def expected_norm(x, weight):

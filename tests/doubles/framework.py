@@ -39,3 +39,10 @@ class Adapter(oploader._frameworks.Adapter):
 
 
 oploader._frameworks.ADAPTERS[__name__] = Adapter()
+
+
+def attempt(function, *arguments, **keywords):
+    try:
+        function(*arguments, **keywords)
+    except oploader.Error as error:
+        print(type(error).__name__, error)

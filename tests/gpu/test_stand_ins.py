@@ -12,15 +12,11 @@ from helpers import BUILD, CALL_SCALE_ADD, KERNELS, PACKAGE, ROOT, manifest, nee
 DOUBLES = BUILD / "tests/doubles"
 PRELUDE = """
 import ctypes, os, threading, numpy as np, oploader, framework
+from framework import attempt
 def tensor(*shape, device=0, dtype="f4"):
     return framework.Tensor(np.ones(shape, dtype), {kind}, device)
 def driver():
     return ctypes.CDLL({library!r})
-def attempt(op, *arguments, **keywords):
-    try:
-        op(*arguments, **keywords)
-    except oploader.Error as error:
-        print(type(error).__name__, error)
 ops, tests, x = oploader.load("ops"), oploader.load({kernels!r}), tensor(3, 8)
 """
 

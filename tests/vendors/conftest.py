@@ -7,7 +7,12 @@ import pytest
 from doubles import sdks
 from helpers import PACKAGE, ROOT
 
-PRELUDE = "import os, threading, numpy as np, oploader, device\nfrom device import *\nops = oploader.load('llm')\n"
+PRELUDE = """
+import os, threading, numpy as np, oploader, device
+from device import *
+from framework import attempt
+ops = oploader.load("llm")
+"""
 
 
 class Machine:
