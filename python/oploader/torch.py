@@ -16,7 +16,7 @@ from ._shapes import Binding, Description
 
 __all__ = ["register"]
 
-OLDEST_TORCH = (2, 5)
+OLDEST_TORCH = "2.5"
 
 # By namespace. An op's registration lasts as long as its library.
 _registered: dict[str, tuple[OpSet, Any]] = {}
@@ -28,8 +28,10 @@ def register(ops: OpSet, name: str | None = None) -> Any:
     An op with outputs also gets the overload `.out`, which takes them all by keyword and returns nothing. Registering
     the same sources again does nothing.
     """
-    if torch.__version__ < ".".join(map(str, OLDEST_TORCH)):
-        raise NotAvailableError(f"torch {torch.__version__} is too old to register ops; upgrade to 2.5 or later")
+    if torch.__version__ < OLDEST_TORCH:
+        raise NotAvailableError(
+            f"torch {torch.__version__} is too old to register ops; upgrade to {OLDEST_TORCH} or later"
+        )
     name = _namespace(ops) if name is None else name
     if not name.isidentifier() or not name.isascii():
         raise ArgumentError(f"name: {name!r} is not a name of letters, digits and underscores")

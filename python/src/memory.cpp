@@ -9,10 +9,10 @@ namespace opl::python {
 namespace {
 
 struct Block {
-  Block(const nb::tuple& sizes, const char* dtype, OplDevice device) {
-    size_t bytes = opl_dtype_named(dtype).bits / 8;
+  Block(const nb::tuple& sizes, OplDType dtype, OplDevice device) {
+    size_t bytes = dtype.bits / 8;
     for (const nb::handle size : sizes) bytes *= shape.emplace_back(nb::cast<int64_t>(size));
-    tensor = {nullptr, device, static_cast<int32_t>(shape.size()), opl_dtype_named(dtype), shape.data(), nullptr, 0};
+    tensor = {nullptr, device, static_cast<int32_t>(shape.size()), dtype, shape.data(), nullptr, 0};
     check(opl_allocate(device, std::max<size_t>(bytes, 1), nullptr, &tensor.data));
   }
   Block(const Block&) = delete;
@@ -45,7 +45,7 @@ void add_memory_class(nb::module_& module) {
   nb::class_<Memory>(module, "Memory")
       .def("__init__",
            [](Memory* self, const nb::tuple& shape, const char* dtype, int32_t type, int32_t id) {
-             new (self) Memory{std::make_shared<Block>(shape, dtype, OplDevice{type, id})};
+             new (self) Memory{std::make_shared<Block>(shape, opl_dtype_named(dtype), OplDevice{type, id})};
            })
       .def("__dlpack__", export_memory)
       .def("__dlpack_device__", [](const Memory& memory) {

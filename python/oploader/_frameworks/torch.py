@@ -22,12 +22,8 @@ class Own(Adapter):
         kind = next(iter(tensors.values())).device.type
         if kind == "cuda":
             return self.torch._C._cuda_getCurrentRawStream(device), "xpu" if "torch_xmlir" in sys.modules else None
-        for name, tensor in tensors.items() if kind == "npu" else ():
-            if (layout := sys.modules["torch_npu"].get_npu_format(tensor)) not in PLAIN_NPU_FORMATS:
-                raise ArgumentError(
-                    f"{name} is in torch_npu's format {layout}, which its strides do not describe; "
-                    f"pass torch_npu.npu_format_cast({name}, 2)"
-                )
+        if kind == "npu":
+            _refuse_private_formats(tensors)
         # Reading the handle also empties torch_npu's own queue, whose work must reach the stream before ours.
         current = getattr(getattr(self.torch, kind, None), "current_stream", None)
         return stream_handle(current(device)) if current else 0, plugin_for(kind)
@@ -44,3 +40,12 @@ class Own(Adapter):
             stream = module.default_stream(like.device)
         with module.stream(stream):
             return like.new_empty(shape, dtype=self.dtypes[dtype])
+
+
+def _refuse_private_formats(tensors: dict[str, Any]) -> None:
+    for name, tensor in tensors.items():
+        if (layout := sys.modules["torch_npu"].get_npu_format(tensor)) not in PLAIN_NPU_FORMATS:
+            raise ArgumentError(
+                f"{name} is in torch_npu's format {layout}, which its strides do not describe; "
+                f"pass torch_npu.npu_format_cast({name}, 2)"
+            )
