@@ -13,6 +13,7 @@ MEASURES = {
     "torch": ("calls", "in_torch"),
     "c": ("calls", "from_c"),
     "start": ("starts", "run"),
+    "hit": ("starts", "hits"),
     "crowd": ("starts", "crowd"),
     "bandwidth": ("ops", "cpu_bandwidth"),
     "ops": ("ops", "cpu"),

@@ -85,7 +85,7 @@ def run(random):
     with tempfile.TemporaryDirectory() as cache:
         statements = ours(), TVM_FFI, LOAD_INLINE, BUILT_IN
         first = [start(statement, cache) for statement in statements]
-        warm, tvm_ffi, load_inline, built_in = medians(*(lambda s=s: start(s, cache) for s in statements), rounds=7)
+        warm, tvm_ffi, load_inline, built_in = medians(*(lambda s=s: start(s, cache) for s in statements), rounds=15)
         memory = [measure_start(statement, cache)[1] for statement in (ours(), TVM_FFI)]
     cold, tvm_ffi_cold, built_in_cold, bare = medians(
         *(lambda s=s: start(s) for s in (ours(), TVM_FFI, BUILT_IN)), bare_compile, rounds=5
@@ -131,14 +131,58 @@ def many_headers(folder, count, random, **versioned):
     return folder
 
 
+def system_headers(folder):
+    """Includes of the standard library that bring in about 300 headers. Returns the folder, and how many they are."""
+    names = [
+        "algorithm",
+        "array",
+        "chrono",
+        "cmath",
+        "functional",
+        "iostream",
+        "map",
+        "memory",
+        "mutex",
+        "random",
+        "vector",
+    ]
+    source = shutil.copytree(SCALE_ADD, folder) / "scale_add.cpp"
+    source.write_text("".join(f"#include <{name}>\n" for name in names) + source.read_text())
+    rule = subprocess.check_output(["c++", "-std=c++17", "-M", source], text=True)
+    return folder, len({word for word in rule.split() if word.startswith("/usr")})
+
+
+def hits(random):
+    """Only `load` and the first call, in a bare Python, so that a fraction of a millisecond shows."""
+    program = """
+import array, sys, time, oploader
+x = array.array("f", [1, 2])
+began = time.perf_counter()
+oploader.load(sys.argv[1]).scale_add(x, x, 2.0, x)
+print(time.perf_counter() - began)
+"""
+    with tempfile.TemporaryDirectory() as name:
+        folder, count = system_headers(Path(name) / "ops")
+
+        def hit(**variables):
+            return float(
+                subprocess.check_output([sys.executable, "-c", program, folder], env={**os.environ, **variables})
+            )
+
+        # With the JIT off the same entry is loaded, and neither the compiler nor its files are looked at.
+        checked, unchecked = medians(hit, lambda: hit(OPLOADER_JIT="off"), rounds=101)
+    header("a hit", "checked", "frozen", "added")
+    row(f"with {count} system headers", *map(duration, (checked, unchecked, checked - unchecked)))
+
+
 def fill_cache(cache, count, random):
     """With links to one artifact, under other keys."""
     start(ours(), cache)
     (entry,) = cache.rglob("*.opl")
     for _ in range(count - 1):
-        family, key = random.randbytes(6).hex(), random.randbytes(16).hex()
-        (cache / "v1" / family[:2]).mkdir(exist_ok=True)
-        os.link(entry, cache / "v1" / family[:2] / ".".join([family, key, entry.name.split(".", 2)[2]]))
+        lineage, key = random.randbytes(6).hex(), random.randbytes(16).hex()
+        (cache / "v2" / lineage[:2]).mkdir(exist_ok=True)
+        os.link(entry, cache / "v2" / lineage[:2] / ".".join([lineage, key, entry.name.split(".", 2)[2]]))
     return cache
 
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "oploader/oploader.hpp"
+#include "support/install.h"
 #include "support/library.h"
 #include "terminal.h"
 
@@ -10,6 +11,17 @@ namespace opl::cli {
 namespace {
 
 volatile std::sig_atomic_t interrupted = 0;
+
+// Options that were not given are empty, and are left out.
+std::string request_text(const Json& request) {
+  Json given = Json::object();
+  for (const auto& [name, value] : request.items()) {
+    if (value != "") given[name] = value;
+    if (parse_json(json_text(value), OPL_ARGUMENT_ERROR) != value)
+      fail(OPL_ARGUMENT_ERROR, json_text(value), " is not UTF-8; rename it, or name it through a link");
+  }
+  return json_text(given);
+}
 
 }  // namespace
 
@@ -34,7 +46,7 @@ Json run_task(const std::string& task, const Options& options, const Json& reque
     caller.progress = [](void*, size_t done, size_t total, const char* what) { print_progress(done, total, what); };
   try {
     const oploader::OpSet set = options.op_set.empty() ? oploader::OpSet() : oploader::OpSet(options.op_set);
-    return parse_json(set.run_task(task, json_text(request), &caller), OPL_SYSTEM_ERROR);
+    return parse_json(set.run_task(task, request_text(request), &caller), OPL_SYSTEM_ERROR);
   } catch (const oploader::Error& error) {
     fail(error.status(), error.what());
   }
@@ -46,7 +58,7 @@ bool printed_as_json(const Options& options, const Json& report) {
 }
 
 fs::path shipped_file(const std::string& name) {
-  return library_of(reinterpret_cast<void*>(&opl_version)).parent_path().parent_path() / "share/oploader" / name;
+  return install_prefix(loaded_name_of(reinterpret_cast<void*>(&opl_version))) / "share/oploader" / name;
 }
 
 }  // namespace opl::cli

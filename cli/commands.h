@@ -22,6 +22,7 @@ struct Options {
   bool json = false;
 
   Strings records;
+  Strings variants;
   std::string bundle;
   std::string shard;
   int jobs = 0;

@@ -5,7 +5,7 @@
 namespace opl::cli {
 
 Exit create(const Options& options) {
-  const fs::path folder = (fs::absolute(options.folder) / "").lexically_normal().parent_path();
+  const fs::path folder = (user_path(options.folder) / "").lexically_normal().parent_path();
   std::string name = folder.filename();
   std::replace_if(
       name.begin(), name.end(), [](char c) { return !is_word_character(c) && c != '-'; }, '_');

@@ -17,6 +17,21 @@ std::string fill_placeholders(const Options& options) {
   return replace_all(replace_all(options.source, "{target}", target), "{digest}", text(facts["digest"]));
 }
 
+// A URL may carry a password in front of its host, and a signature in its query.
+std::string without_secrets(const std::string& source) {
+  const size_t scheme_end = source.find("://");
+  if (scheme_end == std::string::npos) return source;
+  const std::string rest = source.substr(scheme_end + 3);
+  std::string shown = rest.substr(0, rest.find_first_of("?#"));
+  const size_t at = rest.rfind('@', shown.size());
+  const size_t colon = rest.find(':');
+  // A password that was not percent-encoded may itself hold a slash or a question mark.
+  const bool may_have_password = colon < rest.find('/') && rest.find('@', colon) != std::string::npos;
+  if (at != std::string::npos && (may_have_password || at < rest.find('/'))) shown.erase(0, at + 1);
+  if (may_have_password && rest.rfind('@') > rest.find_first_of("?#")) shown = "...";
+  return cat(source.substr(0, scheme_end + 3), shown);
+}
+
 // Python's standard library does the TLS, proxies and tar, so that nothing else here needs network code.
 fs::path unpack(const std::string& source, const Options& options, const fs::path& staging) {
   const std::string chosen = environment("OPLOADER_PYTHON");
@@ -28,7 +43,7 @@ fs::path unpack(const std::string& source, const Options& options, const fs::pat
   const Outcome outcome = run(command, throw_if_interrupted);
   throw_if_interrupted();
   if (!outcome.failure.empty())
-    fail(OPL_SYSTEM_ERROR, "cannot fetch ", source, ": ",
+    fail(OPL_SYSTEM_ERROR, "cannot fetch ", without_secrets(source), ": ",
          outcome.output.empty() ? "python " + outcome.failure : outcome.output);
   return outcome.output;
 }
@@ -36,14 +51,15 @@ fs::path unpack(const std::string& source, const Options& options, const fs::pat
 // Beside the destination if that can be, since /tmp may be small.
 std::vector<fs::path> staging_places(const fs::path& destination) {
   std::vector<fs::path> places = temporary_folders();
-  places.insert(places.begin(), (fs::absolute(destination) / "").parent_path().parent_path());
+  places.insert(places.begin(), (user_path(destination) / "").parent_path().parent_path());
   return places;
 }
 
 }  // namespace
 
 Exit bundle_fetch(const Options& options) {
-  const std::string source = fill_placeholders(options);
+  std::string source = fill_placeholders(options);
+  if (source.starts_with('~')) source = user_path(source);
   const bool is_hash =
       options.sha256.size() == 64 && lower(options.sha256).find_first_not_of("0123456789abcdef") == std::string::npos;
   if (!options.sha256.empty() && !is_hash) fail(OPL_ARGUMENT_ERROR, "--sha256 takes 64 hex digits");
@@ -66,7 +82,7 @@ Exit bundle_fetch(const Options& options) {
   try {
     return bundle_merge(merge);
   } catch (const Error& error) {
-    fail(error.status(), replace_all(error.what(), merge.inputs[0], source));
+    fail(error.status(), replace_all(error.what(), merge.inputs[0], without_secrets(source)));
   }
 }
 

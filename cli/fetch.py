@@ -3,9 +3,11 @@
 Usage: fetch.py SOURCE FOLDER SHA256 TIMEOUT. Writes the bundle's folder, or the reason for failing, to stdout.
 """
 
+import base64
 import hashlib
 import http.client
 import lzma
+import re
 import resource
 import shutil
 import ssl
@@ -13,6 +15,7 @@ import sys
 import tarfile
 import time
 import urllib.error
+import urllib.parse
 import urllib.request
 import zlib
 from pathlib import Path, PurePosixPath
@@ -33,8 +36,26 @@ def show_progress(done: int, total: int) -> None:
         print(f"\r{done >> 20} of {total >> 20 if total else '?'} MiB\x1b[K", end="", file=sys.stderr, flush=True)
 
 
+def without_secrets(error: BaseException) -> str:
+    """An error may quote the URL, or one that it was redirected to."""
+    return re.sub(r"(?<=//)[^/\s]*@|\?.*", "", str(error))
+
+
+def request_for(url: str) -> urllib.request.Request:
+    parts = urllib.parse.urlsplit(url)
+    user, _, host = parts.netloc.rpartition("@")
+    if not re.fullmatch(r"(\[.*\]|[^:]*)(:\d*)?", host):
+        raise FetchError("what follows the host's colon is no port; percent-encode a password's special characters")
+    request = urllib.request.Request(parts._replace(netloc=host).geturl() if user else url)
+    if user:
+        credentials = urllib.parse.unquote_to_bytes(user if ":" in user else f"{user}:")
+        # A redirect may lead to another's server.
+        request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(credentials).decode()}")
+    return request
+
+
 def download_once(url: str, path: Path, timeout: float) -> None:
-    with urllib.request.urlopen(url, timeout=timeout) as response, path.open("wb") as file:
+    with urllib.request.urlopen(request_for(url), timeout=timeout) as response, path.open("wb") as file:
         total = int(response.headers.get("Content-Length") or 0)
         while True:
             if max(total, file.tell()) > LARGEST_ARCHIVE:
@@ -63,7 +84,7 @@ def download(url: str, path: Path, timeout: float) -> None:
         except (OSError, http.client.HTTPException) as error:
             if attempt == ATTEMPTS or not may_pass(error):
                 raise
-            print(f"attempt {attempt} of {ATTEMPTS} failed: {error}", file=sys.stderr)
+            print(f"attempt {attempt} of {ATTEMPTS} failed: {without_secrets(error)}", file=sys.stderr)
             time.sleep(0.25 * 2**attempt)
 
 
@@ -123,7 +144,7 @@ def main() -> int:
         print(fetch(source, Path(staging), sha256, float(timeout)), end="")
         return 0
     except (FetchError, OSError, ValueError, http.client.HTTPException, KeyboardInterrupt) as error:
-        print(error, end="")
+        print(without_secrets(error), end="")
         return 1
 
 

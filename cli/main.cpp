@@ -20,9 +20,15 @@ class CommandLine {
     CLI::App* command = app_.add_subcommand("new", "Write a working op set to start from");
     command->add_option("NAME", options_.folder, "Its folder")->required();
     command->callback([this] { action_ = create; });
+    refuse_empty_values(app_);
   }
 
   int run(int argc, char** argv) {
+    // The parser would take the next word for its value.
+    for (const std::string& word : Strings(argv, argv + argc)) {
+      if (word.starts_with("--") && word.find('=') == word.size() - 1)
+        fail(OPL_ARGUMENT_ERROR, word.substr(0, word.size() - 1), ": it is empty");
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -33,6 +39,15 @@ class CommandLine {
 
  private:
   using Action = Exit (*)(const Options&);
+
+  // An empty value is most often a shell's variable that was never set.
+  static void refuse_empty_values(CLI::App& command) {
+    for (CLI::Option* option : command.get_options()) {
+      if (option->get_expected_min() > 0)
+        option->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; });
+    }
+    for (CLI::App* inner : command.get_subcommands({})) refuse_empty_values(*inner);
+  }
 
   CLI::App* add(CLI::App& parent, const char* name, const char* description, Action action) {
     CLI::App* command = parent.add_subcommand(name, description);
@@ -63,6 +78,10 @@ class CommandLine {
     command
         ->add_option("--from", options_.records,
                      "Build what this record names, not what prebuild does; may be repeated")
+        ->allow_extra_args(false);
+    command
+        ->add_option("--variant", options_.variants,
+                     "Also build this one, such as rms_norm.1:T=f32,BLOCK=256; may be repeated")
         ->allow_extra_args(false);
     command->add_option("--bundle", options_.bundle, "Build into this folder");
     command->add_option("--shard", options_.shard, "I/N: do part I of N, counting from 0");

@@ -7,9 +7,13 @@ namespace opl::cli {
 namespace {
 
 Json warm_request(const Options& options) {
-  Json request{{"targets", options.targets}, {"records", options.records},
-               {"bundle", options.bundle},   {"check", options.check},
-               {"commit", options.commit},   {"skip_unavailable", options.skip_unavailable}};
+  Json request{{"targets", options.targets},
+               {"records", options.records},
+               {"variants", options.variants},
+               {"bundle", options.bundle},
+               {"check", options.check},
+               {"commit", options.commit},
+               {"skip_unavailable", options.skip_unavailable}};
   if (options.jobs != 0) request["jobs"] = options.jobs;
   if (options.shard.empty()) return request;
   const size_t slash = options.shard.find('/');

@@ -6,8 +6,7 @@ target_link_libraries(opl_support PUBLIC opl_options deps::json Threads::Threads
                                   PRIVATE deps::xxhash deps::spdlog)
 
 file(GLOB host_sources CONFIGURE_DEPENDS manifest/*.cpp plugin/*.cpp variant/*.cpp store/*.cpp build/*.cpp
-     dispatch/*.cpp tasks/*.cpp verify/*.cpp)
-list(FILTER host_sources EXCLUDE REGEX worker_main)
+     resolve/*.cpp dispatch/*.cpp tasks/*.cpp verify/*.cpp)
 add_library(opl_host STATIC ${host_sources})
 target_link_libraries(opl_host PUBLIC opl_support)
 
@@ -27,7 +26,7 @@ target_include_directories(plugin INTERFACE $<INSTALL_INTERFACE:include>)
 install(TARGETS plugin EXPORT oploader)
 install(DIRECTORY include/ DESTINATION include)
 
-add_executable(oploader-worker build/worker_main.cpp)
+add_executable(oploader-worker worker/main.cpp worker/opened_files.cpp)
 target_link_libraries(oploader-worker PRIVATE opl_host)
 oploader_ship(oploader-worker lib/oploader)
 add_dependencies(oploader oploader-worker)

@@ -26,6 +26,11 @@ assert list(out) == [3, 6, 9], out
 """
 
 
+# Prints what the op of write_op() gives.
+VALUE = "import array, oploader\nout = array.array('q', [0])\noploader.load('ops').op(out)\nprint(out[0])"
+RETURNS_VALUE = "void f(long* out) { *out = VALUE; }"
+
+
 def manifest(op, name="test", **top):
     return {"schema": 1, "name": name, "ops": {"op": op}, **top}
 
@@ -38,6 +43,22 @@ def one_impl(code, args, params, outputs=(), op=None, **impl):
 
 def make_op(*args, **keys):
     return oploader.load(manifest(one_impl(*args, **keys))).op
+
+
+def write_op(sandbox, source, top=None, folder="ops", **impl):
+    """An op set whose op gives the VALUE that `source` defines."""
+    sandbox.write(f"{folder}/src/k.cpp", source + "\n" + RETURNS_VALUE)
+    op = one_impl(None, ["mut out: i64[1]"], ["out"], source="src/k.cpp", **impl)
+    sandbox.write(f"{folder}/manifest.json", manifest(op, **(top or {})))
+
+
+def value(sandbox, **variables):
+    return int(sandbox.python(VALUE, **variables).stdout)
+
+
+def let_stamps_settle():
+    """A file's stamp is trusted only once the clock has moved on."""
+    time.sleep(0.05)
 
 
 def lacking(what):
@@ -73,6 +94,13 @@ class Sandbox:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(textwrap.dedent(content) if isinstance(content, str) else json.dumps(content, default=str))
         path.chmod(mode)
+        return path
+
+    def link(self, name, target):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.symlink_to(target)
         return path
 
     def copy_scale_add(self, name="ops"):
@@ -126,12 +154,19 @@ def artifacts(folder):
     return sorted(Path(folder).rglob("*.opl"))
 
 
+def code_of(artifact):
+    _, _, header, _, rest = artifact.read_bytes().split(b"\n", 4)
+    sizes = json.loads(header)
+    return rest[sizes["source_dependencies"] + sizes.get("system_dependencies", 0) :]
+
+
 def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def wrapper(sandbox, script):
-    return sandbox.write("bin/wrapper", f"#!/bin/sh\n{script}\n", 0o755)
+    """A compiler that runs the script to compile or link, and leaves it to c++ to say what it is."""
+    return sandbox.write("bin/wrapper", f'#!/bin/sh\n[ "$1" = "-###" ] && exec c++ "$@"\n{script}\n', 0o755)
 
 
 def wait_until(condition):

@@ -1,5 +1,6 @@
 """`bundle fetch`, against servers on loopback."""
 
+import base64
 import contextlib
 import hashlib
 import http.server
@@ -18,6 +19,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.paths.append(self.path)
+        server.credentials.append(self.headers["Authorization"])
         action = server.script.pop(0) if server.script else 200
         if action == "stall":
             server.finished.wait(60)
@@ -36,6 +38,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 def serving(archive, *script, certificate=None):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.archive, server.script, server.paths, server.finished = archive, list(script), [], threading.Event()
+        server.credentials = []
         server.url = f"http{'s' if certificate else ''}://127.0.0.1:{server.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -89,6 +92,33 @@ def test_placeholders_redirects_and_retries(sandbox, archive):
     assert server.paths == [f"/{digest}/cuda-sm_90a.tgz"] * 3 + ["/moved"]
     assert "attempt 2 of 3 failed: the server cut it off" in errors
     assert sandbox.origin(PATH="") == "bundle"
+
+
+def test_a_password_is_used_and_not_passed_on_by_a_redirect(sandbox, archive):
+    with serving(archive, 302) as server:
+        fetch(sandbox, server.url.replace("//", "//ci:p%40ss@") + "/b.tgz?signature=s", archive)
+    assert server.paths == ["/b.tgz?signature=s", "/moved"]
+    assert server.credentials == [f"Basic {base64.b64encode(b'ci:p@ss').decode()}", None]
+
+
+@pytest.mark.parametrize(
+    ("user", "query"),
+    [
+        ("ci:SECRET@", ""),
+        ("SECRET@", ""),
+        ("ci:S@SECRET@", ""),
+        ("ci:SECRET/SECRET@", ""),
+        ("ci:SECRET?SECRET@", ""),
+        ("", "?a=b@c&signature=SECRET"),
+        ("", "?signature=SECRET SECRET"),
+        ("ci:SECRET@", "#SECRET"),
+    ],
+)
+def test_no_message_shows_a_secret(sandbox, archive, user, query):
+    with serving(archive, 503, 403) as server:
+        errors = fetch(sandbox, f"{server.url.replace('//', f'//{user}')}/b.tgz{query}", archive, status=4)
+    assert "cannot fetch http://" in errors
+    assert "SECRET" not in errors
 
 
 def test_through_a_proxy(sandbox, archive):

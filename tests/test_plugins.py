@@ -139,8 +139,8 @@ def test_a_host_library_built_elsewhere(sandbox):
 
 def test_the_exported_functions_are_the_headers_and_none_has_gone(sandbox):
     pinned = """allocate call close configure download dtype_name dtype_named explain find_op free freeze last_error load
-        load_text op_info prepare release run_task set_logger set_name set_op_name set_source supports synchronize upload
-        version"""
+        load_text load_text_with_bundle op_info prepare release run_task set_logger set_name set_op_name set_source supports synchronize
+        upload version"""
     exported = re.findall(
         r" opl_(\w+)", sandbox.run(["nm", "-D", "--defined-only", PACKAGE / "lib/liboploader.so"]).stdout
     )

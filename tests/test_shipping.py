@@ -250,10 +250,10 @@ def test_verify_and_inspect_tell_stale_from_damaged(sandbox):
     assert sandbox.cli("inspect", "ops").stdout.splitlines()[1].endswith("will be rebuilt; changed: include/floor.h")
     first, second, *_ = artifacts(sandbox / "ops/bundle")
     first.unlink()
-    second.write_bytes(second.read_bytes().replace(b"artifact 1", b"artifact 2"))
+    second.write_bytes(second.read_bytes().replace(b"artifact 2", b"artifact 3"))
     found = sandbox.report("bundle", "verify", "ops/bundle", "--opset", "ops", status=1)["artifacts"]
     assert sorted(a["status"] for a in found) == ["damaged", "missing", "stale", "stale"]
-    assert {a["reason"][:30] for a in found} >= {"changed: include/floor.h", "in format 2, which needs a new"}
+    assert {a["reason"][:30] for a in found} >= {"changed: include/floor.h", "in format 3, which needs a new"}
 
 
 SPOILERS = {
@@ -264,7 +264,7 @@ SPOILERS = {
     "checksum does not match": lambda folder: artifacts(folder)[-1].write_bytes(
         artifacts(folder)[-1].read_bytes()[:-1]
     ),
-    "a link": lambda folder: (path := artifacts(folder)[-1]).symlink_to(path.rename(folder / "moved")),
+    "unreadable": lambda folder: (path := artifacts(folder)[-1]).symlink_to(f"{path.rename(folder / 'moved')}.not"),
 }
 
 

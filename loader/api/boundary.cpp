@@ -15,6 +15,15 @@ void set_last_error(std::string_view subject, const char* message) {
   last_error = subject.empty() ? message : cat(subject, ": ", message);
 }
 
+void WholeCaller::complete(const OplCaller* given) {
+  constexpr size_t kFirstReleasedSize = offsetof(OplCaller, reference) + sizeof(OplCaller::reference);
+  if (given && given->size < kFirstReleasedSize)
+    fail(OPL_ARGUMENT_ERROR, "the caller's size is not set to sizeof(OplCaller)");
+  completed_ = {};
+  if (given) std::memcpy(&completed_, given, given->size);
+  whole_ = &completed_;
+}
+
 char* copy_text(const std::string& text) {
   char* copy = strdup(text.c_str());
   if (!copy) throw std::bad_alloc();

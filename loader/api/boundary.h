@@ -24,12 +24,22 @@ inline OpSet* from_handle(OplOpSet* set) { return reinterpret_cast<OpSet*>(set);
 inline const OpSet* from_handle(const OplOpSet* set) { return reinterpret_cast<const OpSet*>(set); }
 inline const LiveOp* from_handle(const OplOp* op) { return reinterpret_cast<const LiveOp*>(op); }
 
-inline const OplCaller& checked_caller(const OplCaller* caller) {
-  static constexpr OplCaller kNone{};
-  if (caller && caller->size < sizeof(OplCaller))
-    fail(OPL_ARGUMENT_ERROR, "the caller's size is not set to sizeof(OplCaller)");
-  return caller ? *caller : kNone;
-}
+// A program's OplCaller with every member that this library knows, whichever release's header it was built with.
+class WholeCaller {
+ public:
+  explicit WholeCaller(const OplCaller* given) : whole_(given) {
+    if (!given || given->size < sizeof(OplCaller)) [[unlikely]]
+      complete(given);
+  }
+  WholeCaller(const WholeCaller&) = delete;
+  const OplCaller& operator*() const { return *whole_; }
+
+ private:
+  void complete(const OplCaller* given);
+
+  const OplCaller* whole_;
+  OplCaller completed_;  // set only if it is used
+};
 
 // For the caller to opl_free().
 char* copy_text(const std::string& text);

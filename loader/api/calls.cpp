@@ -11,7 +11,7 @@ OplStatus with_call(const OplOp* handle, const OplValue* values, size_t count, c
   const auto work = [&] {
     const size_t most = required(op, "op")->info().count;
     if (count > most) fail(OPL_ARGUMENT_ERROR, "it takes at most ", most, " arguments, not ", count);
-    action(*op, Arguments{count == 0 ? values : required(values, "values"), count}, checked_caller(caller));
+    action(*op, Arguments{count == 0 ? values : required(values, "values"), count}, *WholeCaller(caller));
   };
   return catch_status(work, [&](const char* message) { set_last_error(op ? op->info().name : "", message); });
 }

@@ -7,7 +7,8 @@ namespace {
 template <class Action>
 OplStatus on_device(OplDevice device, const OplCaller* given, Action action) {
   return at_boundary("", [&] {
-    const OplCaller& caller = checked_caller(given);
+    const WholeCaller whole(given);
+    const OplCaller& caller = *whole;
     PluginRegistry& plugins = Runtime::get().plugins;
     const Plugin& plugin = plugins.for_tensors(device.type, caller.backend ? caller.backend : "", plugins.open_names());
     if (const int count = plugin.device_count(); device.id < 0 || device.id >= count)

@@ -16,10 +16,16 @@ OplStatus opl_load(const char* source, OplOpSet** set) {
 }
 
 OplStatus opl_load_text(const char* manifest, const char* folder, OplOpSet** set) {
+  // The current folder is no choice of the program's, and may hold anybody's files.
+  const bool is_chosen = folder && fs::path(cat(folder, '/')).lexically_normal() != ".";
+  return opl_load_text_with_bundle(manifest, folder, is_chosen ? cat(folder, "/bundle").c_str() : nullptr, set);
+}
+
+OplStatus opl_load_text_with_bundle(const char* manifest, const char* folder, const char* bundle, OplOpSet** set) {
   return at_boundary("", [&] {
     OplOpSet*& result = *required(set, "set");
-    result =
-        to_handle(Manifest(required(manifest, "manifest"), fs::absolute(required(folder, "folder")), "<manifest>"));
+    result = to_handle(Manifest::from_text(required(manifest, "manifest"), user_path(required(folder, "folder")),
+                                           bundle ? user_path(bundle) : fs::path()));
   });
 }
 

@@ -1,6 +1,6 @@
-// The host runs `oploader-worker PLUGIN FOLDER FIELD=VALUE...`, with a word for each member of OplBuild and for each
-// item of its lists. The worker writes the plugin's reply to one file in FOLDER, with the status as its last field, so
-// a reply is either whole or plainly not.
+// The host runs `oploader-worker FOLDER FIELD=VALUE...`. To compile, the fields are "plugin", the members of OplBuild
+// and the items of its lists; to ask a wrapper who it is, they are the words of its "question". The worker writes the
+// reply to one file in FOLDER, with the status as its last field, so a reply is either whole or plainly not.
 #pragma once
 
 #include "plugin/reply.h"

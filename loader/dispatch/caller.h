@@ -11,6 +11,10 @@ inline Poll poll_for_interrupt(const OplCaller& caller) {
   };
 }
 
+inline void report_progress(const OplCaller& caller, size_t done, size_t total, const std::string& what) {
+  if (caller.progress) caller.progress(caller.user, done, total, what.c_str());
+}
+
 // Tells the caller that slow work is under way.
 class Busy {
  public:

@@ -48,11 +48,13 @@ const Placement* LiveOp::find_placement(OplDevice tensors, std::string_view back
 }
 
 const Placement& LiveOp::place(OplDevice tensors, std::string_view backend) const {
-  const StateLock lock;
   if (const Placement* found = find_placement(tensors, backend)) return *found;
   const Device device =
       Runtime::get().plugins.for_tensors(tensors.type, backend, backends_of(model_)).device(tensors.id);
-  return placements_.add({tensors, std::string(backend), device, routes(device.target)});
+  Placement placement{tensors, std::string(backend), device, routes(device.target)};
+  const StateLock lock;
+  const Placement* found = find_placement(tensors, backend);
+  return found ? *found : placements_.add(std::move(placement));
 }
 
 const Placement& LiveOp::place(const Device& device) const {
@@ -77,7 +79,8 @@ const Loaded* LiveOp::find_loaded(const Placement& placement, const Step& step, 
     values.try_slot(slot);
   });
   return bucket(step, sum).find([&](const Loaded& loaded) {
-    bool same = loaded.variant.step == &step && loaded.placement == &placement;
+    bool same =
+        loaded.variant.step == &step && loaded.placement == &placement && (loaded.kernel || loaded.epoch == epoch);
     size_t i = 0;
     for_each_variant_slot(model_, step, [&](int slot) { same = same && loaded.variant.values[i++] == values[slot]; });
     return same;
@@ -102,13 +105,13 @@ Recipe OpSet::recipe(const Variant& variant) {
   try {
     return {variant, sources_};
   } catch (const Error& error) {
-    fail(error.status(), manifest_.where(variant.op->name), ": ", error.what());
+    throw Error(error.status(), cat(manifest_.where(variant.op->name), ": ", error.what()), error.lasts());
   }
 }
 
 std::vector<fs::path> OpSet::bundle_folders() const {
   std::vector<fs::path> folders = path_setting("bundle_path");
-  folders.push_back(manifest_.folder() / "bundle");
+  if (!manifest_.bundle().empty()) folders.push_back(manifest_.bundle());
   for (const fs::path& packages : path_setting("package_path")) {
     const fs::path added = packages / "oploader_bundles" / manifest_.name();
     for (const std::string& name : list_folder(added)) folders.push_back(added / name);

@@ -3,11 +3,11 @@
 #include <array>
 #include <memory>
 
-#include "dispatch/route.h"
+#include "dispatch/kernels.h"
 #include "dispatch/runtime.h"
-#include "store/shelf.h"
+#include "dispatch/variable_users.h"
+#include "store/dependencies.h"
 #include "support/append_list.h"
-#include "variant/snapshot.h"
 
 namespace opl {
 
@@ -21,12 +21,13 @@ struct Placement {
   std::vector<Route> routes;
 };
 
-// What became of a variant on a device: a kernel that takes its params, or an error that is not worth trying again.
+// What became of a variant on a device: a kernel that takes its params, or an error that stands for its epoch.
 struct Loaded {
   Variant variant;
   const Placement* placement;
   const Kernel* kernel;
   std::optional<Error> error;
+  int64_t epoch;
 };
 
 // An op, and all that calls have found out about it. Reading takes no lock.
@@ -64,12 +65,14 @@ class LiveOp {
 
 class OpSet {
  public:
-  explicit OpSet(Manifest manifest) : manifest_(std::move(manifest)), sources_(manifest_) {}
+  explicit OpSet(Manifest manifest) : manifest_(std::move(manifest)), sources_(manifest_), variable_users_(manifest_) {}
 
   const Manifest& manifest() const { return manifest_; }
   // Parses it on first use.
   const LiveOp& op(const std::string& name);
   Sources& sources() { return sources_; }
+  DependencyChecks& dependency_checks() { return dependency_checks_; }
+  VariableUsers& variable_users() { return variable_users_; }
   Recipe recipe(const Variant& variant);
   // The folders in which bundles are looked for, in order, whether or not they exist.
   std::vector<fs::path> bundle_folders() const;
@@ -77,6 +80,8 @@ class OpSet {
  private:
   Manifest manifest_;
   Sources sources_;
+  DependencyChecks dependency_checks_;
+  VariableUsers variable_users_;
   std::map<std::string, std::unique_ptr<LiveOp>> ops_;
 };
 

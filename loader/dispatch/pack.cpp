@@ -43,13 +43,13 @@ bool plan_geometry(const StepRoute& route, Binding& binding, Plan::Launch& launc
   for (size_t k = 0; k < 3; ++k)
     request.block[k] = k < step.block.size() ? count_of(step.block[k], values, "the block") : 1;
   if (step.shared) request.shared = count_of(step.shared, values, "the shared memory");
-  launch.settings = route.words;
-  for (size_t i = 0; i < route.settings.size(); ++i) {
-    if (!route.settings[i]) continue;
-    OplSettingValue& setting = launch.settings[i];
-    for (const Expression& value : route.settings[i]->values) setting.values[setting.count++] = values.evaluate(value);
+  launch.key_values = route.words;
+  for (size_t i = 0; i < route.keys.size(); ++i) {
+    if (!route.keys[i]) continue;
+    OplSettingValue& given = launch.key_values[i];
+    for (const Expression& value : route.keys[i]->values) given.values[given.count++] = values.evaluate(value);
   }
-  request.settings = launch.settings.data();
+  request.settings = launch.key_values.data();
   return true;
 }
 

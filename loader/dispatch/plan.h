@@ -39,7 +39,7 @@ struct Plan {
     std::vector<uint64_t> cells;  // a parameter each, in the low bytes
     std::vector<void*> values;
     std::vector<const OplTensor*> tensors;
-    std::vector<OplSettingValue> settings;
+    std::vector<OplSettingValue> key_values;
     std::vector<Patch> patches;
   };
 

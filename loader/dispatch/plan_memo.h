@@ -16,6 +16,7 @@ template <class Visit>
                                                   Visit&& visit) {
   const Op& model = op.model();
   if (!visit(op.serial() << 8 | static_cast<int64_t>(arguments.count << 1) | (backend ? 1 : 0))) return false;
+  if (!visit(epoch.load(std::memory_order_relaxed))) return false;
   for (const char* letter = backend; letter; letter = *letter != 0 ? letter + 1 : nullptr) {
     if (!visit(*letter)) return false;
   }

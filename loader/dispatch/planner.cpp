@@ -1,6 +1,7 @@
 #include "dispatch/planner.h"
 
 #include "dispatch/caller.h"
+#include "dispatch/find_code.h"
 #include "dispatch/fit.h"
 #include "dispatch/load.h"
 #include "dispatch/overlap.h"
@@ -159,8 +160,8 @@ class Planner {
     if (loaded->error) return loaded->error;
     const Kernel& kernel = *loaded->kernel;
     if (story_)
-      story_->push_back(
-          cat("  ", loaded->variant.label(), ": loaded (", kernel.origin, ", ", kernel.target, ") ", kernel.path));
+      story_->push_back(cat("  ", loaded->variant.label(), ": loaded (", origin_name(kernel.origin), ", ",
+                            kernel.target, ") ", kernel.path));
     if (!launches) return std::nullopt;
     pack_params(step, kernel, binding_, launch);
     plan_.slow =
@@ -171,15 +172,14 @@ class Planner {
 
   std::optional<Error> look_for(const Route& route, const Variant& variant) {
     plan_.lasting = false;
-    const Target& target = placement_.device.target;
-    const Recipe recipe = live_.set().recipe(variant);
-    Resolver resolver(live_.set(), Resolver::Purpose::Run);
-    const Resolution resolution = dry_run(resolver, recipe, target, route.build);
-    const Kernel* kernel = find_loaded_kernel(recipe, placement_.device, route.of(*variant.step));
-    if (!kernel && resolution.origin == Origin::Unavailable)
-      return not_available(live_.set(), recipe, target, resolution);
+    OpSet& set = live_.set();
+    const Recipe recipe = set.recipe(variant);
+    const auto kernels = std::make_shared<DeviceKernels>(placement_.device, route.of(*variant.step));
+    const Resolution resolution = look_for_code(resolver_for_calls(set, /*dry_run=*/true, kernels), set, recipe, route,
+                                                poll_for_interrupt(caller_));
+    if (resolution.origin == Origin::Unavailable) return not_available(set, recipe, route, resolution);
     if (!story_) return std::nullopt;
-    story_->push_back(cat("  ", variant.label(), ": ", kernel ? "loaded" : origin_name(resolution.origin)));
+    story_->push_back(cat("  ", variant.label(), ": ", origin_name(resolution.origin)));
     for (const std::string& line : resolution.trace) story_->push_back("    " + line);
     return std::nullopt;
   }

@@ -43,43 +43,42 @@ void check_keys(const Step& step, uint32_t flags, const Plugin& plugin) {
 StepRoute route_step(const Step& step, const Plugin& plugin) {
   StepRoute route{&step, plugin.kinds()[position_in(plugin.kinds(), step.kind, plugin, "kind")].flags, {}, {}};
   check_keys(step, route.kind_flags, plugin);
-  route.settings.resize(plugin.settings().size());
-  route.words.resize(plugin.settings().size());
-  for (const LaunchSetting& setting : step.launch) {
-    const size_t position = position_in(plugin.settings(), setting.name, plugin, "launch");
-    const Strings words = from_c_list(plugin.settings()[position].words);
-    const auto word = std::find(words.begin(), words.end(), setting.word);
+  route.keys.resize(plugin.launch_keys().size());
+  route.words.resize(plugin.launch_keys().size());
+  for (const LaunchKey& key : step.launch) {
+    const size_t position = position_in(plugin.launch_keys(), key.name, plugin, "launch");
+    const Strings words = from_c_list(plugin.launch_keys()[position].words);
+    const auto word = std::find(words.begin(), words.end(), key.word);
     if (word != words.end()) {
       route.words[position] = {1, {word - words.begin()}};
-    } else if (words.empty() && !setting.values.empty()) {
-      route.settings[position] = &setting;
+    } else if (words.empty() && !key.values.empty()) {
+      route.keys[position] = &key;
     } else {
-      fail(OPL_MANIFEST_ERROR, "launch: ", setting.name, ": unknown name '", setting.word, "'",
-           suggest(setting.word, words));
+      fail(OPL_MANIFEST_ERROR, "launch: ", key.name, ": unknown name '", key.word, "'", suggest(key.word, words));
     }
   }
   return route;
 }
 
 // An impl that needs more than the target's name promises, but that the device has, is built for what it needs.
-bool apply_targets(Route& route, const Target& target) {
-  const Plugin& plugin = *target.plugin;
+bool apply_targets(const Impl& impl, TargetNeed& targets) {
+  const Target& device = targets.device;
+  const Plugin& plugin = *device.plugin;
   bool limited = false;
-  bool allowed = false;
-  for (const std::string& text : route.impl->targets) {
-    const std::optional<std::string> name = own_target(plugin, text);
+  for (const std::string& text : impl.targets) {
+    const std::optional<std::string> name = device.without_backend(text);
     if (!name) continue;
     limited = true;
     try {
-      const Target listed = plugin.target(*name);
-      const int rank = plugin.rank(listed.name, target.name);
-      allowed = allowed || rank > 0;
-      if (rank > plugin.rank(route.build.name, target.name)) route.build.name = listed.name;
+      const std::string listed = plugin.target(*name).name;
+      const int rank = plugin.rank(listed, device.name);
+      if (rank > 0) targets.least_targets.push_back(listed);
+      if (rank > plugin.rank(targets.build_target, device.name)) targets.build_target = listed;
     } catch (const Error& error) {
       fail(OPL_MANIFEST_ERROR, "targets: ", error.what());
     }
   }
-  return allowed || !limited;
+  return !limited || !targets.least_targets.empty();
 }
 
 }  // namespace
@@ -87,13 +86,13 @@ bool apply_targets(Route& route, const Target& target) {
 std::vector<Route> find_routes(const Op& op, const Target& target) {
   std::vector<Route> routes;
   for (const Impl& impl : op.impls) {
-    Route route{&impl, static_cast<int>(routes.size()) + 1, "", target.for_building(), {}};
+    Route route{&impl, static_cast<int>(routes.size()) + 1, "", {target, target.build_target}, {}};
     in_context(cat("impl ", route.number), [&] {
       if (std::count(impl.backends.begin(), impl.backends.end(), target.plugin->name()) == 0) {
         route.excluded = cat("is for ", join(impl.backends, " and "));
         return;
       }
-      if (!apply_targets(route, target)) route.excluded = cat("is limited to ", join(impl.targets));
+      if (!apply_targets(impl, route.targets)) route.excluded = cat("is limited to ", join(impl.targets));
       for (const Step& step : impl.steps) route.steps.push_back(route_step(step, *target.plugin));
     });
     routes.push_back(std::move(route));
@@ -109,17 +108,6 @@ Strings backends_of(const Op& op) {
     }
   }
   return backends;
-}
-
-std::optional<std::string> own_target(const Plugin& plugin, const std::string& text) {
-  const size_t length = plugin.name().size();
-  if (!text.starts_with(plugin.name()) || text.size() <= length || text[length] != ':') return std::nullopt;
-  return text.substr(length + 1);
-}
-
-int rank_of(const std::string& built, const Target& target) {
-  const std::optional<std::string> name = own_target(*target.plugin, built);
-  return name ? target.plugin->rank(*name, target.name) : 0;
 }
 
 }  // namespace opl

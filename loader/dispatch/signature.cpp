@@ -97,14 +97,14 @@ void check_signature(const Variant& variant, const Signature& signature) {
     Strings texts;
     for (const OplParamType type : signature) types.push_back(describe(type));
     for (const Param& param : params) texts.push_back(param.text);
-    fail(OPL_COMPILE_ERROR, variant.label(), " takes ", types.size(), " parameters (", join(types),
-         "), but params lists ", texts.size(), " (", join(texts), ")");
+    fail_for_good(OPL_COMPILE_ERROR, variant.label(), " takes ", types.size(), " parameters (", join(types),
+                  "), but params lists ", texts.size(), " (", join(texts), ")");
   }
   for (size_t i = 0; i < params.size(); ++i) {
     const std::string problem = mismatch(variant, params[i], signature[i]);
     if (problem.empty()) continue;
-    fail(OPL_COMPILE_ERROR, "parameter ", i + 1, " of ", variant.label(), " is ", describe(signature[i]),
-         " and is passed '", params[i].text, "', but ", problem);
+    fail_for_good(OPL_COMPILE_ERROR, "parameter ", i + 1, " of ", variant.label(), " is ", describe(signature[i]),
+                  " and is passed '", params[i].text, "', but ", problem);
   }
 }
 

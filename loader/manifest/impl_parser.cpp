@@ -74,16 +74,21 @@ void parse_spelling(const std::string& name, const Json& spellings, Step& step, 
   }
 }
 
+SourceName parse_source_name(const JsonObject& object) {
+  SourceName name{object.text("source"), std::nullopt};
+  if (const Json* code = object.find("code"))
+    name.code = code->is_array() ? join(object.texts("code"), "\n") : object.text("code");
+  return name;
+}
+
 void parse_code(const JsonObject& object, Step& step, const Scope& scope) {
   step.kind = object.find("kind") ? lower(object.text("kind")) : "kernel";
-  step.source = object.text("source");
-  if (object.find("code"))
-    step.code = object.find("code")->is_array() ? join(object.texts("code"), "\n") : object.text("code");
+  step.source = parse_source_name(object);
   object.for_each("binaries", [&](const std::string& target, const Json& path) {
     if (!path.is_string()) fail(OPL_MANIFEST_ERROR, "expected a file's path");
     step.binaries[lower(target)] = path.get<std::string>();
   });
-  if (int{!step.source.empty()} + int{step.code.has_value()} + int{!step.binaries.empty()} > 1) {
+  if (int{!step.source.file.empty()} + int{step.source.code.has_value()} + int{!step.binaries.empty()} > 1) {
     fail(OPL_MANIFEST_ERROR, "give only one of source, code and binaries");
   }
   object.required("entry");
@@ -104,11 +109,10 @@ void parse_geometry(const JsonObject& object, Step& step, Scope& scope) {
   step.shared = optional_expression(object, "shared", scope);
   step.split = optional_expression(object, "split", scope);
   object.for_each("launch", [&](const std::string& name, const Json& value) {
-    LaunchSetting setting{name, value.is_string() ? value.get<std::string>() : "", {}};
-    const bool only_a_word =
-        is_identifier(setting.word) && scope.find_slot(setting.word) < 0 && !scope.find_literal(setting.word);
-    if (!only_a_word) setting.values = up_to_three(value, scope);
-    step.launch.push_back(std::move(setting));
+    LaunchKey key{name, value.is_string() ? value.get<std::string>() : "", {}};
+    const bool only_a_word = is_identifier(key.word) && scope.find_slot(key.word) < 0 && !scope.find_literal(key.word);
+    if (!only_a_word) key.values = up_to_three(value, scope);
+    step.launch.push_back(std::move(key));
   });
 }
 
@@ -178,6 +182,15 @@ std::string qualified_target(const std::string& target, const Strings& backends)
 }
 
 }  // namespace
+
+void add_code_files(const Json& impl, Manifest::CodeFiles& files) {
+  const JsonObject object(impl, impl_keys(), OPL_MANIFEST_ERROR);
+  if (object.find("source") || object.find("code")) files.sources.insert(parse_source_name(object));
+  for (const auto& [target, path] : object.object("binaries")) {
+    if (path.is_string()) files.binaries.insert(path.get<std::string>());
+  }
+  for (const Json& step : object.array("steps")) add_code_files(step, files);
+}
 
 Impl parse_impl(const Json& value, Scope scope) {
   const JsonObject object(value, impl_keys(), OPL_MANIFEST_ERROR);

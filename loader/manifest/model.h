@@ -79,7 +79,7 @@ struct TakenStrides {
   bool two_levels;      // outer_stride and inner_rows
 };
 
-struct LaunchSetting {
+struct LaunchKey {
   std::string name;
   std::string word;  // the plugin tells which of the two it wants
   std::vector<Expression> values;
@@ -90,12 +90,19 @@ struct Prebuild {
   std::vector<std::pair<int64_t, int64_t>> ranges;  // inclusive
 };
 
+// A file, or inline text.
+struct SourceName {
+  fs::path file;
+  std::optional<std::string> code;
+
+  auto operator<=>(const SourceName&) const = default;
+};
+
 // One function and how to launch it.
 struct Step {
   int number = 0;  // among all the steps of the op
   std::string kind;
-  fs::path source;
-  std::optional<std::string> code;
+  SourceName source;
   std::map<std::string, fs::path> binaries;
   std::string entry;
   Expression when;
@@ -112,9 +119,9 @@ struct Step {
   std::vector<Expression> block;
   Expression shared;
   Expression split;
-  std::vector<LaunchSetting> launch;
+  std::vector<LaunchKey> launch;
 
-  bool has_source() const { return !source.empty() || code; }
+  bool has_source() const { return !source.file.empty() || source.code; }
 };
 
 struct Impl {

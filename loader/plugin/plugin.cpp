@@ -7,6 +7,7 @@
 #include "support/library.h"
 #include "support/log.h"
 #include "support/settings.h"
+#include "support/state_lock.h"
 
 namespace opl {
 namespace {
@@ -30,7 +31,17 @@ std::vector<Named> named_list(const Named* list) {
 
 }  // namespace
 
-std::string Target::text() const { return cat(plugin->name(), ':', name); }
+std::string Target::text() const { return plugin->with_backend(name); }
+
+std::optional<std::string> Target::without_backend(const std::string& text) const {
+  const std::string prefix = plugin->with_backend("");
+  return text.starts_with(prefix) ? std::optional(text.substr(prefix.size())) : std::nullopt;
+}
+
+int Target::rank_of(const std::string& built) const {
+  const std::optional<std::string> own = without_backend(built);
+  return own ? plugin->rank(*own, name) : 0;
+}
 
 Plugin::Plugin(const fs::path& path) : path_(path) {
   decltype(&oploader_plugin) entry = nullptr;
@@ -49,7 +60,7 @@ Plugin::Plugin(const fs::path& path) : path_(path) {
   if (!complete) fail(OPL_NOT_AVAILABLE, path, " leaves entries of the plugin table out");
   name_ = t.name;
   kinds_ = named_list(t.kinds);
-  settings_ = named_list(t.settings);
+  launch_keys_ = named_list(t.settings);
   t.open(&kHost);
 }
 
@@ -74,6 +85,7 @@ std::vector<Target> Plugin::survey() const {
 }
 
 int Plugin::device_count() const {
+  const NoFork no_fork;
   Reply reply;
   int32_t count = 0;
   int32_t current = 0;
@@ -90,6 +102,7 @@ std::vector<Device> Plugin::devices() const {
 }
 
 Device Plugin::current_device() const {
+  const NoFork no_fork;
   Reply reply;
   int32_t count = 0;
   int32_t current = 0;
@@ -98,28 +111,31 @@ Device Plugin::current_device() const {
 }
 
 Device Plugin::device(int ordinal) const {
+  const NoFork no_fork;
   Reply reply;
   OplFacts facts{};
   reply.check(table_.device(ordinal, &facts, &reply));
-  return {{this, reply.get("target"), facts, reply.get("build")}, ordinal, reply.get("name")};
+  const std::string build_target = reply.get(reply.get("build").empty() ? "target" : "build");
+  return {{this, reply.get("target"), facts, build_target}, ordinal, reply.get("name")};
 }
 
 Target Plugin::target(const std::string& name) const {
   Reply reply;
   OplFacts facts{};
   reply.check(table_.target(lower(name).c_str(), &facts, &reply));
-  return {this, reply.get("target"), facts};
+  return {this, reply.get("target"), facts, reply.get("target")};
 }
 
 Toolchain Plugin::toolchain(const std::string& kind, const std::string& target) const {
-  constexpr size_t kIdLength = 16;
+  const NoFork no_fork;
   Reply reply;
   reply.check(table_.toolchain(kind.c_str(), target.c_str(), &reply));
-  const std::string id = digest_list({reply.get("id"), cat(table_.recipe_version)}).substr(0, kIdLength);
-  return {id, reply.get("path"), reply.get("locator")};
+  const std::string id = digest_list({reply.get("id"), cat(code_version())}).substr(0, Toolchain::kIdLength);
+  return {id, reply.get("path"), reply.get("locator"), reply.all("question")};
 }
 
 void* Plugin::load(const OplCode& code) const {
+  const NoFork no_fork;
   Reply reply;
   void* kernel = nullptr;
   reply.check(table_.load(&code, &kernel, &reply));

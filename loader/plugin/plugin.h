@@ -15,10 +15,13 @@ struct Target {
   const Plugin* plugin = nullptr;
   std::string name;  // without the backend
   OplFacts facts{};
-  std::string general{};  // if not empty, what the JIT builds for it
+  std::string build_target{};  // what code is compiled for on its behalf: `name`, or a more general one
 
   std::string text() const;
-  Target for_building() const { return {plugin, general.empty() ? name : general, facts}; }
+  // Plugins take targets without their backend. Nothing if the text is another backend's.
+  std::optional<std::string> without_backend(const std::string& text) const;
+  // How well code for a target such as "cpu:x86-64-v3" suits this one; 0 if it does not run here.
+  int rank_of(const std::string& built) const;
 };
 
 struct Device {
@@ -28,9 +31,12 @@ struct Device {
 };
 
 struct Toolchain {
-  std::string id;  // covers the plugin's recipe too
+  static constexpr size_t kIdLength = 16;
+
+  std::string id;  // covers the plugin's code version too
   std::string path;
   std::string locator;
+  Strings question;  // for a wrapper: a command whose output tells what is behind it
 };
 
 // The one caller of the plugin ABI. Failures become Errors.
@@ -45,8 +51,14 @@ class Plugin {
   bool has_host_memory() const { return (table_.flags & OPL_PLUGIN_HOST_MEMORY) != 0; }
   int32_t device_type() const { return table_.device_type; }
   const std::vector<OplKind>& kinds() const { return kinds_; }
-  const std::vector<OplSetting>& settings() const { return settings_; }
-  Strings options() const { return from_c_list(table_.options); }
+  // The keys of an impl's `launch`.
+  const std::vector<OplSetting>& launch_keys() const { return launch_keys_; }
+  // The user's settings that it reads.
+  Strings settings() const { return from_c_list(table_.options); }
+  // Which edition of the plugin's way of compiling this is, and the first whose code is not known to be wrong.
+  uint32_t code_version() const { return table_.recipe_version; }
+  uint32_t oldest_right_code_version() const { return table_.oldest_right_version; }
+  std::string with_backend(const std::string& target) const { return cat(name_, ':', target); }
 
   std::string sdk() const { return table_.sdk ? table_.sdk : ""; }
   Strings probes() const { return from_c_list(table_.probes); }
@@ -79,7 +91,7 @@ class Plugin {
   std::string name_;
   OplPlugin table_{};
   std::vector<OplKind> kinds_;
-  std::vector<OplSetting> settings_;
+  std::vector<OplSetting> launch_keys_;
 };
 
 }  // namespace opl

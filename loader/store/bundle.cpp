@@ -1,6 +1,7 @@
 #include "store/bundle.h"
 
 #include "support/json.h"
+#include "support/turn.h"
 
 namespace opl {
 namespace {
@@ -8,6 +9,12 @@ namespace {
 constexpr int kVersion = 1;
 
 }  // namespace
+
+std::vector<Store::Listed> Bundle::list(const std::string& lineage) const {
+  std::vector<Listed> listed;
+  for (EntryName& name : shelf_.lineage(lineage)) listed.push_back({std::move(name), /*shipped=*/true});
+  return listed;
+}
 
 BundleIndex Bundle::read_index() const {
   if (!is_folder(shelf_.folder())) fail(OPL_SYSTEM_ERROR, "there is no folder ", shelf_.folder());
@@ -35,12 +42,16 @@ BundleIndex Bundle::read_index() const {
 
 BundleIndex Bundle::read_index_if_any() const { return is_file(index_path()) ? read_index() : BundleIndex{}; }
 
-void Bundle::write_index(BundleIndex index) const {
+void Bundle::update_index(const std::function<void(BundleIndex&)>& change, const Poll& poll) const {
+  const Turn turn(fs::weakly_canonical(folder()), cat(index_path(), ".lock"), poll);
+  BundleIndex index = read_index_if_any();
+  change(index);
   index.targets.clear();
   index.toolchains.clear();
   index.artifacts.clear();
   std::set<std::string> described;
   for (const EntryName& name : shelf_.all()) {
+    turn.show_life();
     index.targets.insert(name.target);
     index.artifacts.insert(name.path());
     try {

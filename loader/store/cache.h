@@ -1,25 +1,32 @@
 #pragma once
 
 #include "store/shelf.h"
+#include "store/store.h"
 
 namespace opl {
 
-// The writable, bounded shelf of what the JIT built.
-class Cache {
+// The writable, bounded store of what the JIT built.
+class Cache final : public Store {
  public:
   struct Usage {
     int64_t entries = 0;
     int64_t bytes = 0;
   };
 
-  // Nothing if there is no place for one.
-  static std::optional<Cache> from_settings();
+  // In the folder that the settings name. Without one it is empty, and nothing can be stored.
+  Cache();
 
-  const fs::path& folder() const { return folder_; }
-  const Shelf& shelf() const { return shelf_; }
+  Origin origin() const override { return Origin::Cache; }
+  fs::path folder() const override { return folder_; }
+  fs::path path(const EntryName& name) const override { return shelf_of(name).path(name); }
+  std::vector<Listed> list(const std::string& lineage) const override;
+  Artifact read(const EntryName& name) const override { return shelf_of(name).read(name); }
+  void mark_used(const EntryName& name) const override;
+
+  // Of every format. One that someone has made a bundle of is left alone.
+  std::vector<const Shelf*> shelves() const;
+  // Empty if nothing can be stored.
   fs::path lock_path(const EntryName& name) const;
-
-  void mark_used(const EntryName& name) const;
   // Now and then this also trims the cache.
   void store(const EntryName& name, const Artifact& artifact) const;
   Usage usage() const;
@@ -27,10 +34,12 @@ class Cache {
   Usage trim(int64_t limit) const;
 
  private:
-  explicit Cache(const fs::path& folder) : folder_(folder), shelf_(folder / "v1", Shelf::Trust::OwnOrRoot) {}
+  const Shelf& shelf_of(const EntryName& name) const { return name.dependencies.empty() ? first_format_ : current_; }
+  std::string why_unwritable() const;
 
   fs::path folder_;
-  Shelf shelf_;
+  Shelf current_;
+  Shelf first_format_;
 };
 
 }  // namespace opl

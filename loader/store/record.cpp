@@ -57,7 +57,7 @@ void append_to_record(const fs::path& path, const RecordLine& line) {
 }
 
 std::vector<RecordLine> read_record(const fs::path& path) {
-  return parse_record(read_file(path, kLargestRecord), path);
+  return parse_record(read_file(user_path(path), kLargestRecord), path);
 }
 
 std::vector<RecordLine> parse_record(const std::string& whole, const std::string& file_name) {

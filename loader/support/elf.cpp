@@ -86,6 +86,11 @@ std::optional<std::string> find_note(const Image& image, uint32_t type) {
 
 bool is_elf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
 
+bool is_elf_file(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  return file && file_image(file).header();
+}
+
 bool is_whole_elf(std::string_view bytes) {
   const Image image = memory_image(bytes);
   const auto header = image.header();
@@ -102,6 +107,15 @@ bool is_truncated_elf_file(const fs::path& path) {
   const Image image = file_image(file);
   const auto header = image.header();
   return header && header->e_ident[EI_CLASS] == ELFCLASS64 && !image.whole(*header);
+}
+
+std::string content_digest(const fs::path& path) {
+  return in_context(cat("cannot read ", path), [&] {
+    const File file(path, O_RDONLY);
+    if (!file) fail(OPL_SYSTEM_ERROR, system_message(errno));
+    if (const auto id = find_note(file_image(file), NT_GNU_BUILD_ID)) return digest(*id);
+    return digest_of_file(file.descriptor());
+  });
 }
 
 std::string file_identity(const fs::path& path) {

@@ -11,11 +11,15 @@ namespace opl {
 
 class Error : public std::runtime_error {
  public:
-  Error(OplStatus status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  Error(OplStatus status, const std::string& message, bool lasts = false)
+      : std::runtime_error(message), status_(status), lasts_(lasts) {}
   OplStatus status() const { return status_; }
+  // Whether the same request is sure to fail again, as a syntax error is and a killed compiler is not.
+  bool lasts() const { return lasts_; }
 
  private:
   OplStatus status_;
+  bool lasts_;
 };
 
 // Not an Error, so that no code that passes over a failure also swallows a Ctrl-C.
@@ -29,13 +33,18 @@ template <class... Parts>
   throw Error(status, cat(parts...));
 }
 
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail_for_good(OplStatus status, const Parts&... parts) {
+  throw Error(status, cat(parts...), /*lasts=*/true);
+}
+
 // Runs `work`, putting `context` in front of the message of any Error.
 template <class Work>
 decltype(auto) in_context(std::string_view context, Work&& work) {
   try {
     return work();
   } catch (const Error& error) {
-    fail(error.status(), context, ": ", error.what());
+    throw Error(error.status(), cat(context, ": ", error.what()), error.lasts());
   }
 }
 

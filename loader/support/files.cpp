@@ -64,6 +64,13 @@ std::string File::read_all(size_t limit) const {
   }
 }
 
+void File::check_only_we_can_write() const {
+  const struct stat about = status();
+  if (about.st_uid != geteuid() && about.st_uid != 0)
+    fail(OPL_SYSTEM_ERROR, "owned by another user (", about.st_uid, ")");
+  if ((about.st_mode & (S_IWGRP | S_IWOTH)) != 0) fail(OPL_SYSTEM_ERROR, "writable by other users");
+}
+
 void File::write_all(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
@@ -107,6 +114,18 @@ void publish_file(const fs::path& path, std::string_view bytes) {
     ::unlink(staged.c_str());
     fail(OPL_SYSTEM_ERROR, "cannot write ", path, ": ", error.what());
   }
+}
+
+fs::path user_path(const std::string& text) {
+  if (text.empty()) fail(OPL_ARGUMENT_ERROR, "a path is empty");
+  const std::string first = text.substr(0, text.find('/'));
+  if (first == "~" && !environment("HOME").empty()) return fs::absolute(environment("HOME") + text.substr(1));
+  if (first == "~" || (first.starts_with('~') && ::access(first.c_str(), F_OK) != 0)) {
+    fail(OPL_ARGUMENT_ERROR, "the path '", text, "' starts with ~",
+         first == "~" ? ", but HOME is not set" : " and a name, which only a shell expands",
+         "; write it in full, or put ./ in front");
+  }
+  return fs::absolute(text);
 }
 
 bool is_file(const fs::path& path) {

@@ -35,6 +35,8 @@ class File {
   struct stat status() const;
   // Refuses anything but a regular file of at most `limit` bytes.
   std::string read_all(size_t limit) const;
+  // Fails if it belongs to neither this user nor root, or others may write it.
+  void check_only_we_can_write() const;
   void write_all(std::string_view bytes) const;
   // Unlike the destructor, reports an error that the file system held back until now.
   void close();
@@ -52,6 +54,9 @@ std::optional<std::string> try_read_file(const fs::path& path);
 void write_file(const fs::path& path, std::string_view bytes);
 // Readers see the old file or the whole new one. Until the rename it is named <path>.<random>.tmp.
 void publish_file(const fs::path& path, std::string_view bytes);
+
+// A path as a user gave it, made absolute. No shell has expanded a leading ~ in a setting or in --option=~/x.
+fs::path user_path(const std::string& text);
 
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);

@@ -40,6 +40,8 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
 
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
     const std::string_view message = error.what();
+    if (message.find("surrogate") != message.npos || message.find("ill-formed UTF-8") != message.npos)
+      fail(status_, "some text or path is not UTF-8: ", message.substr(message.find("] ") + 2, 300));
     fail(status_, "not valid JSON: ", message.substr(message.find("] ") + 2, 300));
   }
 

@@ -15,7 +15,7 @@ using Json = nlohmann::json;
 // Allows comments and a byte-order mark. Duplicate keys and deep nesting are errors, of the given status.
 Json parse_json(std::string_view text, OplStatus status);
 
-// Bytes that are not UTF-8, as in some paths, are replaced.
+// Bytes that are not UTF-8, as in some paths, are replaced: the text is for reading, and no longer names the file.
 std::string json_text(const Json& value, int indent = -1);
 
 // The library's own conversion takes any number, and cuts it to fit.

@@ -45,10 +45,15 @@ fs::path loaded_library(const std::string& name) {
   return handle && dlinfo(handle, RTLD_DI_LINKMAP, &library) == 0 ? library->l_name : "";
 }
 
-fs::path library_of(const void* address) {
+fs::path loaded_name_of(const void* address) {
   Dl_info info{};
   std::error_code ignored;
-  return dladdr(address, &info) != 0 ? fs::canonical(info.dli_fname, ignored) : fs::path();
+  return dladdr(address, &info) != 0 ? fs::absolute(info.dli_fname, ignored) : fs::path();
+}
+
+fs::path library_of(const void* address) {
+  std::error_code ignored;
+  return fs::canonical(loaded_name_of(address), ignored);
 }
 
 }  // namespace opl

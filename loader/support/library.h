@@ -38,7 +38,8 @@ std::vector<fs::path> loaded_libraries(std::string_view prefix);
 // The file of the library in the process that dlopen(name) would give; else an empty path.
 fs::path loaded_library(const std::string& name);
 
-// The file that holds a function.
+// The file that holds a function: by the name that it was loaded under, and with links resolved.
+fs::path loaded_name_of(const void* address);
 fs::path library_of(const void* address);
 
 }  // namespace opl

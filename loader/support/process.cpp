@@ -60,6 +60,11 @@ class Child {
     return ended_;
   }
 
+  bool killed() const {
+    constexpr int kShellsFirstSignalStatus = 129;
+    return WIFSIGNALED(status_) || (WEXITSTATUS(status_) >= kShellsFirstSignalStatus && WEXITSTATUS(status_) != 255);
+  }
+
   std::string failure() const {
     if (WIFSIGNALED(status_))
       return cat("was killed by signal ", WTERMSIG(status_), " (", strsignal(WTERMSIG(status_)), ")");
@@ -97,6 +102,7 @@ Outcome run(const Command& command, const Poll& poll) {
     if (poll) poll();
   }
   outcome.failure = child.failure();
+  outcome.killed = child.killed();
   return outcome;
 }
 
@@ -112,6 +118,7 @@ std::string shell_text(const Strings& words) {
 
 fs::path find_program(const std::string& name) {
   const auto runs = [](const fs::path& path) { return ::access(path.c_str(), X_OK) == 0 && is_file(path); };
+  if (name.starts_with("~/")) return find_program(user_path(name));
   if (name.find('/') != std::string::npos) return runs(name) ? fs::absolute(name) : fs::path();
   for (const fs::path folder : split(environment("PATH"), ':')) {
     if (runs(folder / name)) return fs::absolute(folder / name);

@@ -17,6 +17,7 @@ struct Command {
 struct Outcome {
   std::string output;   // stdout and stderr
   std::string failure;  // empty on success; else "exited with status 1" or the like
+  bool killed = false;  // by a signal, itself or as a shell in front of it reports
 };
 
 // If `poll` throws, the process is killed.

@@ -84,9 +84,9 @@ const Strings& host_settings() {
   return *names;
 }
 
-std::string setting_text(const std::string& name) {
+std::string setting_name(const std::string& name) {
   const StateLock lock;
-  return cat(explicit_settings().contains(name) ? name : variable_name(name), '=', setting(name));
+  return explicit_settings().contains(name) ? name : variable_name(name);
 }
 
 bool jit_enabled() { return kJit.value() != 0; }
@@ -95,7 +95,8 @@ int64_t compile_timeout_seconds() { return kCompileTimeout.value(); }
 int log_level() { return static_cast<int>(kLog.value()); }
 
 fs::path cache_folder() {
-  if (const std::string chosen = setting("cache_dir"); !chosen.empty()) return fs::absolute(chosen);
+  if (const std::string chosen = setting("cache_dir"); !chosen.empty())
+    return in_context(setting_name("cache_dir"), [&] { return user_path(chosen); });
   // The XDG specification has relative paths ignored.
   if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute()) return base / "oploader";
   if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/oploader";
@@ -103,8 +104,19 @@ fs::path cache_folder() {
 }
 
 std::vector<fs::path> path_setting(const std::string& name) {
+  const Strings items = split(setting(name), ':');
   std::vector<fs::path> paths;
-  for (const std::string& item : split(setting(name), ':')) paths.push_back(fs::absolute(item));
+  for (size_t i = 0; i < items.size(); ++i) {
+    paths.push_back(in_context(setting_name(name), [&] { return user_path(items[i]); }));
+    // A colon is part of a name if only that reading names a folder.
+    std::string joined = paths.back();
+    for (size_t last = i + 1; last < items.size() && !is_folder(paths.back()); ++last) {
+      joined += ':' + items[last];
+      if (!is_folder(joined)) continue;
+      paths.back() = joined;
+      i = last;
+    }
+  }
   return paths;
 }
 

@@ -13,8 +13,8 @@ std::string setting(const std::string& name);
 std::string set_setting(const std::string& name, const std::string& value);
 // The settings that the host itself reads.
 const Strings& host_settings();
-// How a message names the setting: "OPLOADER_JIT=off", or "jit=off" if it is explicit.
-std::string setting_text(const std::string& name);
+// How a message names the setting: "OPLOADER_JIT", or "jit" if it is explicit.
+std::string setting_name(const std::string& name);
 
 bool jit_enabled();
 // Empty if the user has no home.

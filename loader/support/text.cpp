@@ -80,21 +80,26 @@ bool is_identifier(std::string_view text) {
   return !text.empty() && (text[0] < '0' || text[0] > '9') && std::all_of(text.begin(), text.end(), is_word_character);
 }
 
-std::string suggest(std::string_view name, const Strings& known) {
+std::optional<std::string> nearest_name(std::string_view name, const Strings& known) {
   constexpr size_t kLongestName = 100;
-  constexpr size_t kMostListed = 24;
   const std::string wanted = lower(name.substr(0, kLongestName));
-  const std::string* nearest = nullptr;
+  std::optional<std::string> nearest;
   size_t least = std::min(wanted.size(), wanted.size() / 3 + 2);
   for (const std::string& candidate : known) {
     const size_t distance = edit_distance(wanted, lower(candidate));
     // Two short names are always close.
     if (distance < least && 2 * distance <= std::max(wanted.size(), candidate.size())) {
       least = distance;
-      nearest = &candidate;
+      nearest = candidate;
     }
   }
-  if (nearest) return cat("; did you mean '", *nearest, "'?");
+  return nearest;
+}
+
+std::string suggest(std::string_view name, const Strings& known) {
+  constexpr size_t kMostListed = 24;
+  if (const std::optional<std::string> nearest = nearest_name(name, known))
+    return cat("; did you mean '", *nearest, "'?");
   return known.empty() || known.size() > kMostListed ? "" : cat("; expected one of ", join(known));
 }
 

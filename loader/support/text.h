@@ -53,6 +53,8 @@ std::string real_text(double value);
 bool is_word_character(char c);
 bool is_identifier(std::string_view text);
 
+// The known name that it is a slip away from, if any.
+std::optional<std::string> nearest_name(std::string_view name, const Strings& known);
 // The end of a message about an unknown name: "; did you mean 'x'?" or, if none is close, "; expected one of a, b".
 std::string suggest(std::string_view name, const Strings& known);
 

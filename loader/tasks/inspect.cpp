@@ -1,188 +1,183 @@
-#include <set>
+#include "tasks/inspect.h"
+
+#include <algorithm>
 
 #include "build/parallel.h"
-#include "dispatch/load.h"
+#include "dispatch/find_code.h"
 #include "support/settings.h"
-#include "support/state_lock.h"
-#include "tasks/task.h"
 #include "tasks/wanted.h"
 
 namespace opl {
 namespace {
 
-constexpr int kReportFormat = 1;
-
-Json device_json(const Device& device) {
+DeviceReport describe(const Device& device) {
   const OplFacts& facts = device.target.facts;
-  return {{"backend", device.target.plugin->name()},
-          {"ordinal", device.ordinal},
-          {"name", device.name},
-          {"target", device.target.text()},
-          {"units", facts.units},
-          {"warp", facts.warp},
-          {"shared", facts.shared}};
+  return {.backend = device.target.plugin->name(),
+          .ordinal = device.ordinal,
+          .name = device.name,
+          .target = device.target.text(),
+          .units = facts.units,
+          .warp = facts.warp,
+          .shared = facts.shared};
 }
 
-Json toolchains_json(const Plugin& plugin, const std::string& target, bool needed, Strings& problems) {
-  Json toolchains = Json::array();
-  for (const OplKind& kind : plugin.kinds()) {
-    if ((kind.flags & OPL_KIND_LIBRARY_OP) != 0) continue;
-    Json entry{{"kind", kind.name}, {"path", nullptr}, {"id", nullptr}, {"error", nullptr}};
+CacheReport describe_cache() {
+  const Cache cache;
+  const Cache::Usage usage = cache.usage();
+  return {.folder = cache.folder().empty() ? std::nullopt : std::optional(cache.folder().native()),
+          .entries = usage.entries,
+          .bytes = usage.bytes,
+          .limit = cache_max_size()};
+}
+
+Availability availability_of(Origin origin) {
+  if (origin <= Origin::Bundle) return Availability::Precompiled;
+  if (origin < Origin::Compilable) return Availability::Cached;
+  return origin == Origin::Compilable ? Availability::Compilable : Availability::Unavailable;
+}
+
+void count(Availability availability, VariantCounts& counts) {
+  counts.precompiled += int{availability == Availability::Precompiled};
+  counts.cached += int{availability == Availability::Cached};
+  counts.compilable += int{availability == Availability::Compilable};
+  counts.unavailable += int{availability == Availability::Unavailable};
+}
+
+class Inspector {
+ public:
+  Inspector(const Strings& target_names, const Poll& poll) : targets_(chosen_targets(target_names)), poll_(poll) {}
+
+  InspectReport run(OpSet* set) {
+    InspectReport report;
+    report.jit = jit_enabled();
+    report.cache = describe_cache();
+    for (const fs::path& folder : PluginRegistry::folders()) report.plugin_folders.push_back(folder);
+    for (const Target& target : targets_) report.targets.push_back(target.text());
+    for (const PluginRegistry::Found& found : Runtime::get().plugins.all())
+      report.plugins.push_back(describe_plugin(found));
+    if (report.plugins.empty()) problems_.push_back("there are no plugins in " + join(report.plugin_folders));
+    if (set) report.opset = describe_op_set(*set);
+    report.problems = problems_;
+    return report;
+  }
+
+ private:
+  PluginReport describe_plugin(const PluginRegistry::Found& found) {
+    for (const std::string& reason : found.passed_over) problems_.push_back("a plugin was passed over: " + reason);
+    PluginReport report{found.name, found.passed_over};
+    if (!found.plugin) return report;
+    report.path = found.plugin->path();
+    report.evidence = found.plugin->evidence();
     try {
-      const Toolchain toolchain = plugin.toolchain(kind.name, target);
-      entry.update({{"path", toolchain.path}, {"id", toolchain.id}});
+      for (const Device& device : found.plugin->devices()) report.devices.push_back(describe(device));
     } catch (const Error& error) {
-      entry["error"] = error.what();
-      if (needed && toolchains.empty()) problems.push_back(cat(plugin.name(), " cannot compile: ", error.what()));
+      report.no_devices = error.what();
+      if (error.status() == OPL_DEVICE_ERROR) problems_.push_back(cat(found.name, ": ", error.what()));
     }
-    toolchains.push_back(entry);
+    report.toolchains = describe_toolchains(*found.plugin);
+    return report;
   }
-  return toolchains;
-}
 
-Json plugin_json(const PluginRegistry::Found& found, const std::vector<Target>& targets, Strings& problems) {
-  for (const std::string& reason : found.passed_over) problems.push_back("a plugin was passed over: " + reason);
-  Json entry{{"name", found.name},         {"passed_over", found.passed_over}, {"path", nullptr},
-             {"evidence", nullptr},        {"devices", Json::array()},         {"no_devices", nullptr},
-             {"toolchains", Json::array()}};
-  if (!found.plugin) return entry;
-  entry.update({{"path", found.plugin->path().native()}, {"evidence", found.plugin->evidence()}});
-  try {
-    for (const Device& device : found.plugin->devices()) entry["devices"].push_back(device_json(device));
-  } catch (const Error& error) {
-    entry["no_devices"] = error.what();
-    if (error.status() == OPL_DEVICE_ERROR) problems.push_back(cat(found.name, ": ", error.what()));
-  }
-  const auto own =
-      std::find_if(targets.begin(), targets.end(), [&](const Target& target) { return target.plugin == found.plugin; });
-  entry["toolchains"] = toolchains_json(*found.plugin, own == targets.end() ? "" : own->name,
-                                        own != targets.end() && jit_enabled(), problems);
-  return entry;
-}
-
-Json cache_json() {
-  const std::optional<Cache> cache = Cache::from_settings();
-  const Cache::Usage usage = cache ? cache->usage() : Cache::Usage{};
-  return {{"folder", cache ? Json(cache->folder().native()) : Json()},
-          {"entries", usage.entries},
-          {"bytes", usage.bytes},
-          {"limit", cache_max_size()}};
-}
-
-// In order from best to worst; an op has the status of its worst variant.
-constexpr const char* kStatuses[] = {"precompiled", "cached", "compilable", "unavailable"};
-
-int status_of(Origin origin) {
-  return origin <= Origin::Bundle ? 0 : origin == Origin::Cache ? 1 : origin == Origin::Compilable ? 2 : 3;
-}
-
-Json op_on_target_json(const Task& task, const LiveOp& op, const Target& target, Resolver& resolver,
-                       Strings& problems) {
-  const WantedList list = prebuild_variants(op, target);
-  std::vector<Resolution> found(list.items.size());
-  run_parallel(
-      found.size(), default_jobs(),
-      [&](size_t i, const Poll&) {
-        found[i] = dry_run(resolver, op.set().recipe(list.items[i].variant), target, list.items[i].build);
-      },
-      [](size_t) {}, poll_for_interrupt(task.caller));
-
-  Json entry{{"target", target.text()}, {"reason", nullptr}, {"uncovered", list.gaps}};
-  int counts[std::size(kStatuses)] = {};
-  int worst = -1;
-  std::set<std::string> changes;
-  for (size_t i = 0; i < found.size(); ++i) {
-    const int status = status_of(found[i].origin);
-    if (found[i].origin == Origin::Unavailable && list.items[i].optional) continue;
-    ++counts[status];
-    if (!found[i].has_code()) changes.insert(found[i].changes.begin(), found[i].changes.end());
-    if (status > worst && !found[i].has_code()) entry["reason"] = list.items[i].variant.label() + found[i].trace_text();
-    worst = std::max(worst, status);
-  }
-  for (size_t i = 0; i < std::size(kStatuses); ++i) entry["variants"][kStatuses[i]] = counts[i];
-  // Variants that only a call can name are compiled then, if they can be.
-  if (list.implemented && (worst < 0 || !list.gaps.empty())) {
-    const bool compiles = !list.gaps.empty() && resolver.can_compile(op, target);
-    if (worst < 0 && !compiles) entry["reason"] = list.gaps.empty() ? "no impl has code" : join(list.gaps, "; ");
-    worst = std::max(worst, compiles ? 2 : worst < 0 ? 3 : worst);
-  }
-  entry["status"] = list.implemented ? kStatuses[worst] : "no impl";
-  entry["changed"] = changes;
-  const std::string subject = cat(op.model().name, " on ", target.text());
-  if (worst == 3) problems.push_back(cat(subject, " is unavailable: ", entry["reason"].get<std::string>()));
-  if (worst == 2 && !changes.empty()) problems.push_back(cat(subject, " will be rebuilt; changed: ", join(changes)));
-  return entry;
-}
-
-Json op_set_json(const Task& task, const std::vector<Target>& targets, Strings& problems) {
-  OpSet& set = *task.set;
-  Resolver resolver(set, Resolver::Purpose::Run);
-  Json report{{"name", set.manifest().name()},
-              {"folder", set.manifest().folder().native()},
-              {"bundles", Json::array()},
-              {"ops", Json::array()}};
-  for (const fs::path& folder : resolver.bundles)
-    report["bundles"].push_back({{"folder", folder.native()}, {"exists", is_folder(folder)}});
-  for (const fs::path& folder : path_setting("bundle_path")) {
-    if (!is_folder(folder)) problems.push_back(cat("OPLOADER_BUNDLE_PATH names ", folder, ", which is not a folder"));
-  }
-  for (const std::string& name : set.manifest().op_names()) {
-    Json entry{{"name", name}, {"error", nullptr}, {"targets", Json::array()}};
-    try {
-      const LiveOp& op = set.op(name);
-      for (const Target& target : targets)
-        entry["targets"].push_back(op_on_target_json(task, op, target, resolver, problems));
-      check_whole_op(op);
-    } catch (const Error& error) {
-      entry["error"] = error.what();
-      problems.emplace_back(error.what());
+  std::vector<ToolchainReport> describe_toolchains(const Plugin& plugin) {
+    const auto own =
+        std::find_if(targets_.begin(), targets_.end(), [&](const Target& target) { return target.plugin == &plugin; });
+    const bool in_use = own != targets_.end();
+    std::vector<ToolchainReport> reports;
+    for (const OplKind& kind : plugin.kinds()) {
+      if ((kind.flags & OPL_KIND_LIBRARY_OP) != 0) continue;
+      ToolchainReport& report = reports.emplace_back(ToolchainReport{kind.name});
+      try {
+        const Toolchain toolchain = plugin.toolchain(kind.name, in_use ? own->name : "");
+        report.path = toolchain.path;
+        report.id = toolchain.id;
+      } catch (const Error& error) {
+        report.error = error.what();
+        if (in_use && jit_enabled() && reports.size() == 1)
+          problems_.push_back(cat(plugin.name(), " cannot compile: ", error.what()));
+      }
     }
-    report["ops"].push_back(entry);
+    return reports;
   }
-  return report;
-}
+
+  OpSetReport describe_op_set(OpSet& set) {
+    OpSetReport report{set.manifest().name(), set.manifest().folder()};
+    for (const fs::path& folder : set.bundle_folders()) report.bundles.push_back({folder, is_folder(folder)});
+    for (const fs::path& folder : path_setting("bundle_path")) {
+      if (!is_folder(folder))
+        problems_.push_back(cat("OPLOADER_BUNDLE_PATH names ", folder, ", which is not a folder"));
+    }
+    const Resolver resolver = resolver_for_calls(set, /*dry_run=*/true);
+    for (const std::string& name : set.manifest().op_names()) {
+      OpReport& entry = report.ops.emplace_back(OpReport{name});
+      try {
+        const LiveOp& op = set.op(name);
+        for (const Target& target : targets_) entry.targets.push_back(describe_op(op, target, resolver));
+        check_whole_op(op);
+      } catch (const Error& error) {
+        entry.error = error.what();
+        problems_.emplace_back(error.what());
+      }
+    }
+    return report;
+  }
+
+  OpOnTargetReport describe_op(const LiveOp& op, const Target& target, const Resolver& resolver) {
+    const WantedList list = prebuild_variants(op, target);
+    std::vector<Resolution> found(list.items.size());
+    const auto look = [&](size_t i, const Poll& poll) {
+      found[i] = look_for_code(resolver, op.set(), op.set().recipe(list.items[i].variant), *list.items[i].route, poll);
+    };
+    run_parallel(
+        found.size(), default_jobs(), look, [](size_t) {}, poll_);
+
+    OpOnTargetReport report{.target = target.text(), .uncovered = list.gaps};
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (found[i].origin == Origin::Unavailable && list.items[i].route->impl->optional) continue;
+      const Availability availability = availability_of(found[i].origin);
+      count(availability, report.variants);
+      if (!found[i].has_code()) report.changed.insert(found[i].changes.begin(), found[i].changes.end());
+      if (availability > report.status && !found[i].has_code())
+        report.reason = list.items[i].variant.label() + found[i].trace_text();
+      report.status = std::max(report.status, availability);
+    }
+    // Variants that only a call can name are compiled then, if they can be.
+    if (!list.gaps.empty() && can_compile(op, target, resolver)) {
+      report.status = std::max(report.status, Availability::Compilable);
+    } else if (list.implemented && report.status == Availability::NoImpl) {
+      report.status = Availability::Unavailable;
+      report.reason = list.gaps.empty() ? "no impl has code" : join(list.gaps, "; ");
+    }
+
+    const std::string subject = cat(op.model().name, " on ", target.text());
+    if (report.status == Availability::Unavailable)
+      problems_.push_back(cat(subject, " is unavailable: ", *report.reason));
+    if (report.status == Availability::Compilable && !report.changed.empty())
+      problems_.push_back(cat(subject, " will be rebuilt; changed: ", join(report.changed)));
+    return report;
+  }
+
+  bool can_compile(const LiveOp& op, const Target& target, const Resolver& resolver) const {
+    const std::vector<Route> routes = op.routes(target);
+    return std::any_of(routes.begin(), routes.end(), [&](const Route& route) {
+      return route.excluded.empty() && resolver.can_compile(route.impl->steps[0].kind, route.targets, poll_);
+    });
+  }
+
+  std::vector<Target> targets_;
+  const Poll& poll_;
+  Strings problems_;
+};
 
 }  // namespace
 
-Json inspect_task(const Task& task) {
-  const std::vector<Target> targets = chosen_targets(task.options({"targets"}).texts("targets"));
-  Strings problems;
-  Json report{{"format", kReportFormat}, {"version", OPL_VERSION}, {"jit", jit_enabled()}, {"cache", cache_json()}};
-  for (const char* list : {"plugins", "plugin_folders", "targets"}) report[list] = Json::array();
-  for (const fs::path& folder : PluginRegistry::folders()) report["plugin_folders"].push_back(folder.native());
-  for (const Target& target : targets) report["targets"].push_back(target.text());
-  for (const PluginRegistry::Found& found : Runtime::get().plugins.all())
-    report["plugins"].push_back(plugin_json(found, targets, problems));
-  if (report["plugins"].empty()) problems.push_back("there are no plugins in " + join(PluginRegistry::folders()));
-  report["opset"] = task.set ? op_set_json(task, targets, problems) : Json();
-  report["problems"] = problems;
-  return report;
+InspectReport inspect(OpSet* set, const Strings& targets, const Poll& poll) {
+  return Inspector(targets, poll).run(set);
 }
 
-Json devices_task(const Task& /*task*/) {
-  Json devices = Json::array();
-  for (const Device& device : Runtime::get().plugins.devices()) devices.push_back(device_json(device));
-  return {{"devices", devices}};
-}
-
-Json stats_task(const Task& /*task*/) {
-  const Runtime& runtime = Runtime::get();
-  Json loaded = Json::array();
-  const StateLock lock;
-  for (const auto& [identity, kernel] : runtime.kernels) {
-    loaded.push_back({{"op", kernel.op},
-                      {"variant", kernel.label},
-                      {"target", kernel.target},
-                      {"origin", kernel.origin},
-                      {"path", kernel.path.native()}});
-  }
-  std::sort(loaded.begin(), loaded.end());
-  return {{"compiles", runtime.compiles.load()},
-          {"compile_failures", runtime.compile_failures.load()},
-          {"compile_seconds", static_cast<double>(runtime.compile_microseconds) / 1e6},
-          {"cache_hits", runtime.cache_hits.load()},
-          {"bundle_hits", runtime.bundle_hits.load()},
-          {"loaded", loaded}};
+std::vector<DeviceReport> list_devices() {
+  std::vector<DeviceReport> reports;
+  for (const Device& device : Runtime::get().plugins.devices()) reports.push_back(describe(device));
+  return reports;
 }
 
 }  // namespace opl

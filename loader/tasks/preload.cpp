@@ -1,9 +1,10 @@
+#include "tasks/preload.h"
+
 #include <set>
 
 #include "build/parallel.h"
 #include "dispatch/load.h"
 #include "support/log.h"
-#include "tasks/task.h"
 #include "tasks/wanted.h"
 
 namespace opl {
@@ -34,28 +35,28 @@ class CurrentDevices {
 };
 
 void load(Item& item, const Poll& poll) {
-  const Route& route = item.placement->routes[item.wanted.impl - 1];
+  const Route& route = item.placement->routes[item.wanted.route->number - 1];
   const Variant& variant = item.wanted.variant;
   try {
     item.error = load_variant(*item.op, *item.placement, route, variant, poll).error;
   } catch (const Error& error) {
     item.error = error;
   }
-  if (item.error && item.wanted.optional && item.error->status() == OPL_NOT_AVAILABLE) item.error.reset();
+  if (item.error && route.impl->optional && item.error->status() == OPL_NOT_AVAILABLE) item.error.reset();
 }
 
 }  // namespace
 
-Json preload_task(const Task& task) {
-  OpSet& set = task.required_set();
+PreloadReport preload(OpSet& set, const Strings& records, const Poll& poll) {
   CurrentDevices devices;
   std::vector<Item> items;
   std::set<std::tuple<const Placement*, const Step*, std::vector<int64_t>>> seen;
-  Strings obsolete;
-  int64_t elsewhere = 0;
-  for (const RecordLine& line : record_lines(set, task.options({"records"}).texts("records"))) {
+  PreloadReport report;
+  const RecordedLines lines = record_lines(set, records);
+  for (const std::string& warning : lines.misspelt) warn_once("misspelt " + set.manifest().name(), warning);
+  for (const RecordLine& line : lines.own) {
     const std::optional<Device>& device = devices.of(lower(line.target.substr(0, line.target.find(':'))));
-    elsewhere += device ? 0 : 1;
+    report.for_other_devices += device ? 0 : 1;
     try {
       for (const Wanted& wanted : device ? named_variants(set, line.variant, device->target) : std::vector<Wanted>{}) {
         const LiveOp& op = set.op(line.variant.op);
@@ -65,13 +66,13 @@ Json preload_task(const Task& task) {
       }
     } catch (const Error& error) {
       if (error.status() != OPL_NOT_AVAILABLE) throw;
-      obsolete.push_back(cat(line.where, ": ", error.what()));
-      log(OPL_LOG_WARNING, cat("a recorded line no longer applies: ", obsolete.back()));
+      report.obsolete.push_back(cat(line.where, ": ", error.what()));
+      log(OPL_LOG_WARNING, cat("a recorded line no longer applies: ", report.obsolete.back()));
     }
   }
   run_parallel(
-      items.size(), default_jobs(), [&](size_t i, const Poll& poll) { load(items[i], poll); }, [](size_t) {},
-      poll_for_interrupt(task.caller));
+      items.size(), default_jobs(), [&](size_t i, const Poll& stop) { load(items[i], stop); }, [](size_t) {}, poll);
+  ++epoch;
 
   Strings failures;
   OplStatus status = OPL_OK;
@@ -82,7 +83,8 @@ Json preload_task(const Task& task) {
   }
   if (status != OPL_OK)
     fail(status, failures.size(), " of ", items.size(), " variants could not be preloaded:\n", join(failures, "\n"));
-  return {{"loaded", items.size()}, {"obsolete", obsolete}, {"for_other_devices", elsewhere}};
+  report.loaded = items.size();
+  return report;
 }
 
 }  // namespace opl

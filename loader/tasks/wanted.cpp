@@ -1,8 +1,8 @@
 #include "tasks/wanted.h"
 
+#include <algorithm>
 #include <set>
 
-#include "support/hash.h"
 #include "support/log.h"
 #include "variant/enumerate.h"
 
@@ -13,12 +13,12 @@ WantedList prebuild_variants(const LiveOp& op, const Target& target) {
   for (const Route& route : op.routes(target)) {
     if (!route.excluded.empty()) continue;
     list.implemented = true;
+    const auto shared = std::make_shared<Route>(route);
     for (const Step& step : route.impl->steps) {
       const Enumeration found =
           in_context(cat(op.set().manifest().where(op.model().name), ": impl ", route.number),
                      [&] { return enumerate_variants(op.model(), *route.impl, step, target.facts); });
-      for (const Variant& variant : found.variants)
-        list.items.push_back({variant, target, route.build, route.number, route.impl->optional});
+      for (const Variant& variant : found.variants) list.items.push_back({variant, shared});
       for (const std::string& gap : found.gaps) list.gaps.push_back(cat(op.model().name, ": ", gap));
     }
   }
@@ -33,7 +33,7 @@ std::vector<Wanted> named_variants(OpSet& set, const VariantName& name, const Ta
     for (const Step& step : route.impl->steps) {
       if (!route.excluded.empty() || step.entry != name.entry) continue;
       try {
-        wanted.push_back({name.in(op.model(), step), target, route.build, route.number, route.impl->optional});
+        wanted.push_back({name.in(op.model(), step), std::make_shared<Route>(route)});
       } catch (const Error& error) {
         why_not = cat(name.entry, ": ", error.what());
       }
@@ -43,22 +43,53 @@ std::vector<Wanted> named_variants(OpSet& set, const VariantName& name, const Ta
   return wanted;
 }
 
-std::vector<RecordLine> record_lines(const OpSet& set, const Strings& paths) {
-  std::vector<RecordLine> lines;
+std::vector<Wanted> typed_variants(OpSet& set, const std::string& text, const Target& target) {
+  const TypedVariant typed(text);
+  try {
+    const LiveOp& op = set.op(typed.name.op);
+    const std::vector<Route> routes = op.routes(target);
+    if (typed.impl > std::ssize(routes)) fail(OPL_NOT_AVAILABLE, typed.name.op, " has no impl ", typed.impl);
+    const auto route = std::make_shared<Route>(routes[typed.impl - 1]);
+    std::vector<Wanted> wanted;
+    std::string why_not;
+    // The values may be those of only some of its steps.
+    for (const Step& step : route->impl->steps) {
+      catch_status(
+          [&] {
+            wanted.push_back({typed.name.in(op.model(), step), route});
+          },
+          [&](const char* why) { why_not = why; });
+    }
+    if (wanted.empty()) fail(OPL_NOT_AVAILABLE, why_not);
+    return route->excluded.empty() ? wanted : std::vector<Wanted>{};
+  } catch (const Error& error) {
+    if (error.status() != OPL_NOT_AVAILABLE) throw;
+    fail(OPL_ARGUMENT_ERROR, "the variant '", text, "': ", error.what());
+  }
+}
+
+RecordedLines record_lines(OpSet& set, const Strings& paths) {
+  const std::string& name = set.manifest().name();
+  const Strings& ops = set.manifest().op_names();
+  RecordedLines lines;
   std::set<std::string> others;
   for (const std::string& path : paths) {
     for (RecordLine& line : read_record(path)) {
-      if (line.variant.op_set == set.manifest().name()) {
-        lines.push_back(std::move(line));
-      } else {
-        others.insert(line.variant.op_set);
+      const VariantName& variant = line.variant;
+      if (variant.op_set == name) {
+        lines.own.push_back(std::move(line));
+        continue;
+      }
+      others.insert(variant.op_set);
+      if (nearest_name(variant.op_set, {name}) && std::binary_search(ops.begin(), ops.end(), variant.op)) {
+        lines.misspelt.push_back(cat(line.where, " is for the op set '", variant.op_set, "', but ", name,
+                                     " has its op ", variant.op,
+                                     "; correct the name, or give each op set a record of its own"));
       }
     }
   }
-  if (lines.empty() && !others.empty()) {
-    fail(OPL_ARGUMENT_ERROR, join(paths), " has lines for ", join(others), ", but none for the op set ",
-         set.manifest().name());
-  }
+  if (lines.own.empty() && !others.empty())
+    fail(OPL_ARGUMENT_ERROR, join(paths), " has lines for ", join(others), ", but none for the op set ", name);
   return lines;
 }
 
@@ -96,24 +127,10 @@ void check_whole_op(const LiveOp& op) {
     }
     for (const Impl& impl : model.impls) {
       for (const Step& step : impl.steps) {
-        if (step.has_source()) op.set().sources().snapshot(step);
+        if (step.has_source()) op.set().sources().get(step.source);
       }
     }
   });
-}
-
-std::string source_digest(OpSet& set) {
-  Strings parts{set.manifest().canonical_text()};
-  for (const std::string& name : set.manifest().op_names()) {
-    for (const Impl& impl : set.op(name).model().impls) {
-      for (const Step& step : impl.steps) {
-        if (step.has_source())
-          parts.push_back(
-              in_context(set.manifest().where(name), [&] { return set.sources().snapshot(step).digest(); }));
-      }
-    }
-  }
-  return digest_list(parts);
 }
 
 }  // namespace opl

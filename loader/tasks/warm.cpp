@@ -1,122 +1,151 @@
+#include "tasks/warm.h"
+
 #include <algorithm>
 
 #include "build/parallel.h"
-#include "dispatch/load.h"
-#include "store/bundle.h"
-#include "tasks/task.h"
+#include "dispatch/caller.h"
+#include "dispatch/find_code.h"
+#include "support/log.h"
+#include "tasks/source_digest.h"
 #include "tasks/wanted.h"
+#include "tasks/warmed_bundle.h"
 
 namespace opl {
 namespace {
+
+struct Outcome {
+  const char* name;
+  std::vector<WarmedVariant> WarmReport::*list;
+};
+constexpr Outcome kBuilt{"built", &WarmReport::built};
+constexpr Outcome kPresent{"present", &WarmReport::present};
+constexpr Outcome kSkipped{"skipped", &WarmReport::skipped};
+constexpr Outcome kMissing{"missing", &WarmReport::missing};
+constexpr Outcome kFailed{"failed", &WarmReport::failed};
 
 // One artifact, and every variant that it serves.
 struct Job {
   Wanted wanted;
   Recipe recipe;
+  bool optional = true;
   std::vector<Variant> variants{};
-  std::string outcome{};  // the report's list that it belongs in
+  Outcome outcome = kMissing;
   std::string reason{};
 };
 
 class Warmer {
  public:
-  explicit Warmer(const Task& task)
-      : task_(task),
-        set_(task.required_set()),
-        options_(task.options(
-            {"targets", "records", "bundle", "shard", "shards", "jobs", "check", "skip_unavailable", "commit"})),
-        check_(options_.flag("check")),
-        resolver_(set_, check_ ? Resolver::Purpose::Run : Resolver::Purpose::Ahead) {
-    for (const char* list :
-         {"built", "present", "missing", "failed", "skipped", "unimplemented", "uncovered", "obsolete"}) {
-      report_[list] = Json::array();
-    }
-    // Warming is an explicit request to build, whatever calls are allowed.
-    if (!check_) resolver_.jit_off.clear();
-    if (const std::string folder = options_.text("bundle"); !folder.empty()) {
-      bundle_.emplace(folder);
-      resolver_.bundles = {bundle_->shelf().folder()};
-      resolver_.stores_in_cache = false;
-      if (check_) resolver_.cache.reset();
-      if (check_) resolver_.jit_off = "not counted for a bundle";
-    }
-  }
+  Warmer(OpSet& set, const WarmOptions& options, const OplCaller& caller)
+      : set_(set),
+        options_(options),
+        caller_(caller),
+        bundle_(options.bundle.empty() ? nullptr : std::make_shared<WarmedBundle>(user_path(options.bundle))),
+        variable_users_(set.manifest()),
+        resolver_(make_resolver()) {}
 
-  Json run() {
-    BundleIndex index = bundle_ ? bundle_->read_index_if_any() : BundleIndex{};
+  WarmReport run() {
+    if (bundle_) Bundle(bundle_->folder()).read_index_if_any();
     for (const std::string& name : set_.manifest().op_names()) check_whole_op(set_.op(name));
-    if (bundle_ && !check_) index.sources[set_.manifest().name()] = {source_digest(set_)};
-    if (const std::string commit = options_.text("commit"); !commit.empty()) index.commits = {commit};
-    const Strings records = options_.texts("records");
-    records.empty() ? want_prebuild() : want_recorded(records);
+    const std::string digest = bundle_ && !options_.check ? source_digest(set_) : "";
+    if (options_.records.empty()) {
+      want_prebuild();
+    } else {
+      want_recorded();
+    }
+    want_typed();
 
     const std::vector<Job*> jobs = own_shard();
-    const int64_t threads = options_.find("jobs") ? options_.integer("jobs") : default_jobs();
-    if (threads < 1) fail(OPL_ARGUMENT_ERROR, "the number of jobs must be at least 1");
-    size_t done = 0;
-    run_parallel(
-        jobs.size(), static_cast<int>(std::min<int64_t>(threads, 1024)),
-        [&](size_t i, const Poll& poll) { work(*jobs[i], poll); },
-        [&](size_t i) {
-          const Job& job = *jobs[i];
-          task_.report_progress(++done, jobs.size(),
-                                cat(job.outcome, ' ', job.wanted.variant.label(), " for ", job.wanted.target.text()));
-        },
-        poll_for_interrupt(task_.caller));
-    if (bundle_ && !check_) bundle_->write_index(index);
+    run_jobs(jobs);
+    if (bundle_ && !options_.check) update_index(digest);
+    ++epoch;
 
     for (const Job* job : jobs) {
-      report_[job->outcome].push_back({{"op", job->wanted.variant.op->name},
-                                       {"variant", job->wanted.variant.label()},
-                                       {"target", job->wanted.target.text()},
-                                       {"reason", job->reason}});
+      const Variant& variant = job->wanted.variant;
+      (report_.*job->outcome.list)
+          .push_back({variant.op->name, variant.label(), job->wanted.device().text(), job->reason});
     }
-    report_["targets"] = targets_;
-    report_["ok"] =
-        report_["missing"].empty() && report_["failed"].empty() && (!check_ || report_["uncovered"].empty());
+    // A record of which nothing applies any more proves nothing.
+    const bool proves_enough = report_.uncovered.empty() && (!jobs_.empty() || report_.obsolete.empty());
+    report_.ok = report_.missing.empty() && report_.failed.empty() && (!options_.check || proves_enough);
     return report_;
   }
 
  private:
+  // Warming is an explicit request to build, whatever calls are allowed.
+  Resolver make_resolver() {
+    if (options_.check && !bundle_) return resolver_for_calls(set_, /*dry_run=*/true);
+    if (options_.check) {
+      return {{std::make_shared<Bundle>(bundle_->folder())},
+              {.why_not_compile = "not counted for a bundle", .dry_run = true},
+              checks_};
+    }
+    const auto cache = std::make_shared<Cache>();
+    if (bundle_) return {{bundle_, cache}, {.ahead = true}, checks_};
+    return {stores_of(set_, cache), {.ahead = true, .keeps_in = cache}, checks_};
+  }
+
   void want(const Wanted& wanted) {
     Recipe recipe = set_.recipe(wanted.variant);
+    const TargetNeed& targets = wanted.route->targets;
     const std::string identity =
-        recipe.snapshot ? recipe.key : cat(wanted.variant.op->name, ' ', wanted.variant.step->number);
-    targets_.insert(wanted.target.text());
+        recipe.source ? recipe.key : cat(wanted.variant.op->name, ' ', wanted.variant.step->number);
+    // Code that is built is for the build target itself, and so within any impl's bounds.
+    const std::string bounds = options_.check ? join(targets.least_targets) : "";
+    report_.targets.insert(targets.device.text());
     Job& job = jobs_
-                   .try_emplace(cat(wanted.target.text(), ' ', wanted.build.name, ' ', identity),
+                   .try_emplace(cat(targets.device.text(), ' ', targets.build_target, ' ', identity, bounds),
                                 Job{wanted, std::move(recipe)})
                    .first->second;
-    job.wanted.optional = job.wanted.optional && wanted.optional;
+    job.optional = job.optional && wanted.route->impl->optional;
     job.variants.push_back(wanted.variant);
   }
 
   void want_prebuild() {
-    std::set<std::string> gaps;
-    const std::vector<Target> targets = chosen_targets(options_.texts("targets"));
+    const std::vector<Target> targets = chosen_targets(options_.targets);
     if (targets.empty())
       fail(OPL_NOT_AVAILABLE, "no plugin finds a device here; name a target, or see `oploader inspect`");
     for (const Target& target : targets) {
-      targets_.insert(target.text());
+      report_.targets.insert(target.text());
       for (const std::string& name : set_.manifest().op_names()) {
         const WantedList list = prebuild_variants(set_.op(name), target);
-        if (!list.implemented) report_["unimplemented"].push_back({{"op", name}, {"target", target.text()}});
-        gaps.insert(list.gaps.begin(), list.gaps.end());
+        if (!list.implemented) report_.unimplemented.push_back({name, target.text()});
+        report_.uncovered.insert(list.gaps.begin(), list.gaps.end());
         for (const Wanted& wanted : list.items) want(wanted);
       }
     }
-    report_["uncovered"] = gaps;
+  }
+
+  void want_typed() {
+    for (const std::string& text : options_.variants) {
+      bool applies = false;
+      for (const Target& target : chosen_targets(options_.targets)) {
+        for (const Wanted& wanted : typed_variants(set_, text, target)) {
+          want(wanted);
+          applies = true;
+        }
+      }
+      if (!applies) fail(OPL_ARGUMENT_ERROR, "the impl of the variant '", text, "' is for none of the targets");
+    }
+  }
+
+  std::vector<RecordLine> read_records() const {
+    RecordedLines lines = record_lines(set_, options_.records);
+    if (lines.own.empty()) {
+      fail(OPL_ARGUMENT_ERROR, join(options_.records),
+           " is empty, so it cannot tell what is needed; record a run with OPLOADER_RECORD");
+    }
+    if (!lines.misspelt.empty() && options_.check) fail(OPL_ARGUMENT_ERROR, lines.misspelt.front());
+    if (!lines.misspelt.empty()) log(OPL_LOG_WARNING, lines.misspelt.front());
+    return std::move(lines.own);
   }
 
   // Named targets replace the recorded ones of the same backend, so that a run on one device serves for others.
-  void want_recorded(const Strings& records) {
-    const Strings names = options_.texts("targets");
-    const std::vector<Target> named = names.empty() ? std::vector<Target>{} : chosen_targets(names);
-    const std::vector<RecordLine> lines = record_lines(set_, records);
+  void want_recorded() {
+    const std::vector<Target> named =
+        options_.targets.empty() ? std::vector<Target>{} : chosen_targets(options_.targets);
+    const std::vector<RecordLine> lines = read_records();
     for (const Target& target : named) {
-      const auto on_backend = [&](const RecordLine& line) {
-        return own_target(*target.plugin, line.target).has_value();
-      };
+      const auto on_backend = [&](const RecordLine& line) { return target.without_backend(lower(line.target)); };
       if (std::any_of(lines.begin(), lines.end(), on_backend)) continue;
       fail(OPL_ARGUMENT_ERROR, "the record has no line for ", target.plugin->name(), ", so it cannot tell what ",
            target.text(), " needs");
@@ -124,12 +153,12 @@ class Warmer {
     for (const RecordLine& line : lines) {
       const auto recorded = [&] { return in_context(line.where, [&] { return chosen_targets({line.target}); }); };
       for (const Target& target : named.empty() ? recorded() : named) {
-        if (!own_target(*target.plugin, lower(line.target))) continue;
+        if (!target.without_backend(lower(line.target))) continue;
         try {
           for (const Wanted& wanted : named_variants(set_, line.variant, target)) want(wanted);
         } catch (const Error& error) {
           if (error.status() != OPL_NOT_AVAILABLE) throw;
-          report_["obsolete"].push_back(cat(line.where, ": ", error.what()));
+          report_.obsolete.push_back(cat(line.where, ": ", error.what()));
         }
       }
     }
@@ -137,65 +166,82 @@ class Warmer {
 
   // The jobs are in an order that every machine agrees on.
   std::vector<Job*> own_shard() {
-    const int64_t shard = options_.integer("shard");
-    const int64_t shards = options_.find("shards") ? options_.integer("shards") : 1;
-    if (shard < 0 || shard >= shards)
-      fail(OPL_ARGUMENT_ERROR, "there is no shard ", shard, " of ", shards, "; they count from 0");
+    if (options_.shard < 0 || options_.shard >= options_.shards)
+      fail(OPL_ARGUMENT_ERROR, "there is no shard ", options_.shard, " of ", options_.shards, "; they count from 0");
     std::vector<Job*> own;
     int64_t position = 0;
     for (auto& entry : jobs_) {
-      if (position++ % shards == shard) own.push_back(&entry.second);
+      if (position++ % options_.shards == options_.shard) own.push_back(&entry.second);
     }
     return own;
   }
 
-  void work(Job& job, const Poll& poll) {
-    const auto accept = [&](const Artifact& artifact, Origin origin, const fs::path& /*path*/) {
-      for (const Variant& variant : job.variants) checked_signature(artifact, variant);
-      if (!bundle_ || (origin != Origin::Cache && origin != Origin::Compiled)) return;
-      // A cached artifact may have been built by another op set, or by a device for itself.
-      Artifact shipped = artifact;
-      shipped.jit_for.clear();
-      shipped.variant = VariantName::of(set_.manifest().name(), job.recipe.variant);
-      shipped.label = job.recipe.variant.label();
-      bundle_->shelf().write({job.recipe.family, artifact.key, artifact.target, artifact.toolchain}, shipped);
+  void run_jobs(const std::vector<Job*>& jobs) {
+    const int64_t threads = options_.jobs ? *options_.jobs : default_jobs();
+    if (threads < 1) fail(OPL_ARGUMENT_ERROR, "the number of jobs must be at least 1");
+    size_t done = 0;
+    const auto tell = [&](size_t i) {
+      const Job& job = *jobs[i];
+      report_progress(caller_, ++done, jobs.size(),
+                      cat(job.outcome.name, ' ', job.wanted.variant.label(), " for ", job.wanted.device().text()));
     };
+    run_parallel(
+        jobs.size(), static_cast<int>(std::min<int64_t>(threads, 1024)),
+        [&](size_t i, const Poll& poll) { work(*jobs[i], poll); }, tell, poll_for_interrupt(caller_));
+  }
+
+  void work(Job& job, const Poll& poll) {
+    const auto accept = [&](const Offer& offer) {
+      for (const Variant& variant : job.variants) checked_signature(offer.artifact, variant);
+      variable_users_.check(job.recipe, offer.artifact, /*add=*/true);
+      if (!bundle_ || (offer.origin != Origin::Cache && offer.origin != Origin::Compiled)) return;
+      // A cached artifact may have been built by another op set.
+      Artifact own = offer.artifact;
+      own.variant = VariantName::of(set_.manifest().name(), job.recipe.variant);
+      own.label = job.recipe.variant.label();
+      bundle_->add(job.recipe.lineage, own);
+    };
+    const Outcome lacking = options_.skip_unavailable ? kSkipped : kMissing;
     try {
-      const Resolution found =
-          resolver_.resolve({job.recipe, job.wanted.target, job.wanted.build, check_, accept, poll});
-      const bool added = found.origin == Origin::Compiled || (bundle_ && found.origin == Origin::Cache);
-      const bool may_lack =
-          found.origin == Origin::Unavailable && (job.wanted.optional || options_.flag("skip_unavailable"));
-      job.outcome = added ? "built" : found.has_code() ? "present" : may_lack ? "skipped" : "missing";
-      if (!found.has_code()) job.reason = join(found.trace, "\n");
+      const Resolution found = find_code(resolver_, set_, job.recipe, *job.wanted.route, accept, poll);
+      if (found.has_code()) {
+        job.outcome =
+            found.origin == Origin::Compiled || (bundle_ && found.origin == Origin::Cache) ? kBuilt : kPresent;
+        return;
+      }
+      job.reason = join(found.trace, "\n");
+      if (found.origin == Origin::Unavailable) job.outcome = job.optional ? kSkipped : lacking;
     } catch (const Error& error) {
-      job.outcome = error.status() != OPL_NOT_AVAILABLE ? "failed"
-                    : options_.flag("skip_unavailable") ? "skipped"
-                                                        : "missing";
+      job.outcome = error.status() == OPL_NOT_AVAILABLE ? lacking : kFailed;
       job.reason = error.what();
     }
   }
 
-  const Task& task_;
+  void update_index(const std::string& digest) const {
+    const auto change = [&](BundleIndex& index) {
+      index.sources[set_.manifest().name()] = {digest};
+      // Where the bundle has other op sets too, the commit that is there may be theirs.
+      if (!options_.commit.empty() && index.sources.size() == 1) index.commits.clear();
+      if (!options_.commit.empty()) index.commits.insert(options_.commit);
+    };
+    Bundle(bundle_->folder()).update_index(change, poll_for_interrupt(caller_));
+  }
+
   OpSet& set_;
-  JsonObject options_;
-  bool check_;
+  const WarmOptions& options_;
+  const OplCaller& caller_;
+  std::shared_ptr<const WarmedBundle> bundle_;
+  DependencyChecks checks_;
+  VariableUsers variable_users_;
   Resolver resolver_;
-  std::optional<Bundle> bundle_;
   std::map<std::string, Job> jobs_;
-  std::set<std::string> targets_;
-  Json report_;
+  WarmReport report_;
 };
 
 }  // namespace
 
-Json warm_task(const Task& task) { return Warmer(task).run(); }
-
-Json digest_task(const Task& task) {
-  Strings targets;
-  for (const Target& target : chosen_targets(task.options({"targets"}).texts("targets")))
-    targets.push_back(target.text());
-  return {{"digest", task.set ? Json(source_digest(*task.set)) : Json()}, {"targets", targets}};
+WarmReport warm(OpSet& set, const WarmOptions& options, const OplCaller& caller) {
+  return Warmer(set, options, caller).run();
 }
 
 }  // namespace opl

@@ -74,4 +74,10 @@ Includes scan_includes(std::string_view text) {
   return includes;
 }
 
+bool has_header_extension(std::string_view name) {
+  constexpr std::string_view kKnown[] = {".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def"};
+  const std::string extension = lower(name.substr(std::min(name.rfind('.'), name.size())));
+  return std::find(std::begin(kKnown), std::end(kKnown), extension) != std::end(kKnown);
+}
+
 }  // namespace opl

@@ -20,4 +20,6 @@ struct Includes {
 // Finds #include and __has_include in the text, whatever #if they are under.
 Includes scan_includes(std::string_view text);
 
+bool has_header_extension(std::string_view name);
+
 }  // namespace opl

@@ -25,23 +25,24 @@ std::map<std::string, std::string> cpp_spellings(const Variant& variant) {
 
 }  // namespace
 
-Recipe::Recipe(const Variant& variant, Sources& sources) : variant(variant), entry(variant.step->entry) {
+Recipe::Recipe(const Variant& variant, Sources& sources)
+    : variant(variant), entry(variant.step->entry), sources(&sources) {
   const Step& step = *variant.step;
   if (!step.has_source()) return;
   const auto words = cpp_spellings(variant);
   entry = substitute(step.entry, words);
-  Strings lasting{step.source.filename(), entry};
+  Strings lasting{step.source.file.filename(), entry};
   for (const auto& [name, value] : step.defines) {
     defines.push_back(cat(name, '=', substitute(value, words)));
     if (defines.back() != cat(name, '=', value)) lasting.push_back(defines.back());
   }
-  snapshot = &sources.snapshot(step);
-  key = digest_list({snapshot->digest(), step.kind, entry, digest_list(defines), digest_list(step.flags)});
-  family = digest_list(lasting).substr(0, kFamilyLength);
+  source = &sources.get(step.source);
+  key = digest_list({source->snapshot.digest, step.kind, entry, digest_list(defines), digest_list(step.flags)});
+  lineage = digest_list(lasting).substr(0, kLineageLength);
 }
 
 Inputs Recipe::inputs() const {
-  Inputs inputs = snapshot->inputs();
+  Inputs inputs = sources->inputs(*source);
   inputs["the kind"] = variant.step->kind;
   inputs["the flags"] = join(variant.step->flags, " ");
   for (const std::string& define : defines) {

@@ -66,6 +66,27 @@ Variant VariantName::in(const Op& current, const Step& step) const {
   return variant;
 }
 
+std::string variant_text(const Variant& variant, int impl) {
+  Strings values;
+  for (const auto& [name, value] : VariantName::of("", variant).values) values.push_back(cat(name, '=', value));
+  return cat(variant.op->name, '.', impl, ':', join(values, ","));
+}
+
+TypedVariant::TypedVariant(const std::string& text) {
+  const size_t colon = std::min(text.find(':'), text.size());
+  const Strings head = split(text.substr(0, colon), '.');
+  const int64_t number = head.size() == 2 ? parse_integer(head[1]).value_or(0) : 0;
+  bool is_well_formed = number >= 1 && number <= kMostSteps;
+  for (const std::string& item : split(text.substr(std::min(colon + 1, text.size())), ',')) {
+    const Strings sides = split(item, '=');
+    is_well_formed = is_well_formed && sides.size() == 2 && name.values.emplace(trim(sides[0]), trim(sides[1])).second;
+  }
+  if (!is_well_formed)
+    fail(OPL_ARGUMENT_ERROR, "a variant is written as in rms_norm.1:T=f32,BLOCK=256, not '", text, "'");
+  name.op = head[0];
+  impl = static_cast<int>(number);
+}
+
 std::string substitute(const std::string& text, const std::map<std::string, std::string>& words) {
   std::string result;
   bool in_string = false;

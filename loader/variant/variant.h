@@ -42,6 +42,17 @@ struct VariantName {
   Variant in(const Op& op, const Step& step) const;
 };
 
+// A variant of the op's impl of that number, as one types it: "rms_norm.1:BLOCK=256,T=f32".
+std::string variant_text(const Variant& variant, int impl);
+
+// Such text, taken apart. The name has no op set and no entry.
+struct TypedVariant {
+  explicit TypedVariant(const std::string& text);
+
+  VariantName name;
+  int impl = 0;
+};
+
 // Replaces each whole word of `text` that is a key of `words`, outside string literals.
 std::string substitute(const std::string& text, const std::map<std::string, std::string>& words);
 

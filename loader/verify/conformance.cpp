@@ -6,7 +6,7 @@
 #include <random>
 
 #include "dispatch/arguments.h"
-#include "verify/verify.h"
+#include "dispatch/caller.h"
 
 namespace opl {
 namespace {
@@ -30,9 +30,9 @@ std::string expect_refusal(Attempt attempt, std::optional<OplStatus> wanted = st
 
 class Conformance {
  public:
-  Conformance(const Task& task, const Plugin& plugin) : task_(task), plugin_(plugin) {}
+  Conformance(const Plugin& plugin, const OplCaller& caller) : plugin_(plugin), caller_(caller) {}
 
-  Json run() {
+  ConformanceReport run() {
     check_without_device();
     std::vector<Device> devices;
     check(
@@ -48,26 +48,26 @@ class Conformance {
 
     utsname system{};
     uname(&system);
-    const auto failed = [](const Json& check) { return check["status"] == "failed"; };
-    return {{"version", OPL_VERSION},
-            {"plugin", plugin_.name()},
-            {"path", plugin_.path().native()},
-            {"evidence", plugin_.evidence()},
-            {"system", cat(system.sysname, ' ', system.release, ' ', system.machine)},
-            {"devices", devices.size()},
-            {"checks", checks_},
-            {"ok", std::none_of(checks_.begin(), checks_.end(), failed)}};
+    const auto failed = [](const CheckResult& check) { return check.status == Verdict::Failed; };
+    return {.ok = std::none_of(checks_.begin(), checks_.end(), failed),
+            .version = OPL_VERSION,
+            .system = cat(system.sysname, ' ', system.release, ' ', system.machine),
+            .plugin = plugin_.name(),
+            .path = plugin_.path(),
+            .evidence = plugin_.evidence(),
+            .devices = devices.size(),
+            .checks = checks_};
   }
 
  private:
-  void add(const std::string& name, const std::string& status, const std::string& detail) {
-    checks_.push_back({{"check", name}, {"status", status}, {"detail", detail}});
+  void add(const std::string& name, Verdict status, const std::string& detail) {
+    checks_.push_back({name, status, detail});
   }
 
   // Told beforehand, so that a crash in the vendor's code still shows where it came.
   void announce(const std::string& name) const {
-    poll_for_interrupt(task_.caller)();
-    task_.report_progress(checks_.size(), 0, name);
+    poll_for_interrupt(caller_)();
+    report_progress(caller_, checks_.size(), 0, name);
   }
 
   // `work` returns what it found. With `may_lack`, what the machine does not have is no failure.
@@ -75,9 +75,9 @@ class Conformance {
   void check(const std::string& name, Work work, bool may_lack = false) {
     announce(name);
     try {
-      add(name, "passed", work());
+      add(name, Verdict::Passed, work());
     } catch (const Error& error) {
-      add(name, may_lack && error.status() == OPL_NOT_AVAILABLE ? "skipped" : "failed", error.what());
+      add(name, may_lack && error.status() == OPL_NOT_AVAILABLE ? Verdict::Skipped : Verdict::Failed, error.what());
     }
   }
 
@@ -113,7 +113,7 @@ class Conformance {
     });
     check("the device's target is known without it", [&] {
       expect(plugin_.target(target.name).name == target.name, "target() spells it differently");
-      expect(plugin_.rank(target.for_building().name, target.name) > 0, "what the JIT builds does not run on it");
+      expect(plugin_.rank(target.build_target, target.name) > 0, "what the JIT builds does not run on it");
       expect(plugin_.rank("no such target", target.name) == 0, "any code is said to run on it");
       return target.text();
     });
@@ -153,13 +153,13 @@ class Conformance {
   }
 
   void check_kind(const OplKind& kind, const Device& device) {
-    const std::string target = device.target.for_building().name;
+    const std::string target = device.target.build_target;
     check(cat(kind.name, ": what cannot be loaded is passed over"), [&] {
       constexpr std::string_view kDamaged = "\177ELF and then nothing that is valid";
       const std::string_view bytes = (kind.flags & OPL_KIND_LIBRARY_OP) != 0 ? "" : kDamaged;
-      const std::vector<OplSettingValue> settings(plugin_.settings().size());
-      const OplCode code{sizeof code,   device.ordinal, kind.name, target.c_str(),  bytes.data(), bytes.size(),
-                         "NoSuchEntry", nullptr,        0,         settings.data(), "",           ""};
+      const std::vector<OplSettingValue> key_values(plugin_.launch_keys().size());
+      const OplCode code{sizeof code,   device.ordinal, kind.name, target.c_str(),    bytes.data(), bytes.size(),
+                         "NoSuchEntry", nullptr,        0,         key_values.data(), "",           ""};
       expect_refusal([&] { plugin_.load(code); }, OPL_NOT_AVAILABLE);
       return "";
     });
@@ -180,10 +180,11 @@ class Conformance {
       const Reply reply = plugin_.assumptions(device.ordinal);
       for (const auto& [field, text] : reply.fields) {
         const size_t end = std::min(text.find('\n'), text.size());
-        add(text.substr(0, end), field == "holds" ? "passed" : "failed", std::string(trim(text.substr(end))));
+        add(text.substr(0, end), field == "holds" ? Verdict::Passed : Verdict::Failed,
+            std::string(trim(text.substr(end))));
       }
     } catch (const Error& error) {
-      add("the plugin's assumptions", "failed", error.what());
+      add("the plugin's assumptions", Verdict::Failed, error.what());
     }
   }
 
@@ -192,35 +193,31 @@ class Conformance {
     try {
       set.emplace(Manifest::find(path.lexically_normal()));
     } catch (const Error& error) {
-      return add("the plugin's probes", "failed", error.what());
+      return add("the plugin's probes", Verdict::Failed, error.what());
     }
     for (const std::string& op : set->manifest().op_names()) {
       const std::string name = cat(set->manifest().name(), '.', op);
       const Strings backends = backends_of(set->op(op).model());
       if (std::count(backends.begin(), backends.end(), plugin_.name()) == 0) continue;
       announce(name);
-      for (const Json& result : verify_op(set->op(op), task_.caller, &plugin_)) {
-        if (result["target"].is_null()) continue;
-        const bool failed = result["status"] == "failed";
-        add(cat(name, " on device ", json_text(result["ordinal"])), result["status"],
-            result["status"] == "passed"
-                ? set->op(op).model().doc
-                : cat(failed ? set->op(op).model().doc + " " : "", result["detail"].get<std::string>()));
+      const std::string& doc = set->op(op).model().doc;
+      for (const ImplResult& result : verify_op(set->op(op), caller_, &plugin_)) {
+        if (!result.ordinal) continue;
+        const std::string detail = result.status == Verdict::Failed ? cat(doc, ' ', result.detail) : result.detail;
+        add(cat(name, " on device ", *result.ordinal), result.status, result.status == Verdict::Passed ? doc : detail);
       }
     }
   }
 
-  const Task& task_;
   const Plugin& plugin_;
-  Json checks_ = Json::array();
+  const OplCaller& caller_;
+  std::vector<CheckResult> checks_;
 };
 
 }  // namespace
 
-Json verify_plugin_task(const Task& task) {
-  const JsonObject options = task.options({"plugin"});
-  options.required("plugin");
-  return Conformance(task, Runtime::get().plugins.get(lower(options.text("plugin")))).run();
+ConformanceReport verify_plugin(const Plugin& plugin, const OplCaller& caller) {
+  return Conformance(plugin, caller).run();
 }
 
 }  // namespace opl

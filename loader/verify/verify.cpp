@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "dispatch/caller.h"
 #include "verify/trial.h"
 
 namespace opl {
@@ -70,11 +71,11 @@ class Verifier {
   Verifier(const OplCaller& caller, const Plugin* only)
       : caller_(caller), devices_(only ? only->devices() : Runtime::get().plugins.devices()) {}
 
-  Json run(const LiveOp& op) {
+  std::vector<ImplResult> run(const LiveOp& op) {
     const std::vector<Example> examples =
         in_context(op.set().manifest().where(op.model().name), [&] { return make_examples(op.model()); });
     std::vector<Reference> references;
-    Json results = Json::array();
+    std::vector<ImplResult> results;
     for (const Device& device : devices_) {
       for (const Route& route : op.routes(device.target)) {
         if (!route.excluded.empty()) continue;
@@ -83,14 +84,9 @@ class Verifier {
         results.push_back(verify_impl(op, device, route, examples, references));
       }
     }
-    if (!results.empty()) return results;
-    return Json::array({{{"op", op.model().name},
-                         {"target", nullptr},
-                         {"ordinal", nullptr},
-                         {"impl", nullptr},
-                         {"cases", 0},
-                         {"status", "skipped"},
-                         {"detail", "no impl is for a device of this machine"}}});
+    if (results.empty())
+      results.push_back({.op = op.model().name, .detail = "no impl is for a device of this machine"});
+    return results;
   }
 
  private:
@@ -111,18 +107,14 @@ class Verifier {
     return {};
   }
 
-  Json verify_impl(const LiveOp& op, const Device& device, const Route& route, const std::vector<Example>& examples,
-                   const std::vector<Reference>& references) const {
-    Json result{
-        {"op", op.model().name},
-        {"target", device.target.text()},
-        {"ordinal", device.ordinal},
-        {"impl", route.number},
-        {"cases", 0},
-        {"status", "skipped"},
-        {"detail", route.impl->optional ? "the op's example does not reach it, or it is optional and has no code"
-                                        : "the op's example does not reach it"}};
-    int cases = 0;
+  ImplResult verify_impl(const LiveOp& op, const Device& device, const Route& route,
+                         const std::vector<Example>& examples, const std::vector<Reference>& references) const {
+    ImplResult result{.op = op.model().name,
+                      .target = device.target.text(),
+                      .ordinal = device.ordinal,
+                      .impl = route.number,
+                      .detail = cat("the op's example does not reach it",
+                                    route.impl->optional ? ", or it is optional and has no code" : "")};
     for (size_t i = 0; i < examples.size(); ++i) {
       std::string fault;
       try {
@@ -134,21 +126,21 @@ class Verifier {
       } catch (const Error& error) {
         fault = error.what();
       }
-      result["cases"] = ++cases;
+      ++result.cases;
       if (!fault.empty()) {
-        result.update({{"status", "failed"},
-                       {"detail", examples[i].label.empty() ? fault : cat("with ", examples[i].label, ": ", fault)}});
+        result.status = Verdict::Failed;
+        result.detail = examples[i].label.empty() ? fault : cat("with ", examples[i].label, ": ", fault);
         break;
       }
       if (!references[i].result) {
-        result.update({{"status", "unchecked"},
-                       {"detail", "it ran within its bounds, but there is no CPU impl or reference to compare with"}});
-      } else if (result["status"] != "unchecked") {
+        result.status = Verdict::Unchecked;
+        result.detail = "it ran within its bounds, but there is no CPU impl or reference to compare with";
+      } else if (result.status != Verdict::Unchecked) {
         const bool is_itself =
             references[i].source == kCpuImpl && device.target.plugin->device_type() == OPL_DEVICE_CPU;
-        result.update({{"status", "passed"},
-                       {"detail", is_itself ? "wrote every output within bounds; the CPU is the reference"
-                                            : "agrees with " + references[i].source}});
+        result.status = Verdict::Passed;
+        result.detail = is_itself ? "wrote every output within bounds; the CPU is the reference"
+                                  : "agrees with " + references[i].source;
       }
     }
     return result;
@@ -160,21 +152,23 @@ class Verifier {
 
 }  // namespace
 
-Json verify_op(const LiveOp& op, const OplCaller& caller, const Plugin* only) { return Verifier(caller, only).run(op); }
+std::vector<ImplResult> verify_op(const LiveOp& op, const OplCaller& caller, const Plugin* only) {
+  return Verifier(caller, only).run(op);
+}
 
-Json verify_task(const Task& task) {
-  const Strings chosen = task.options({"ops"}).texts("ops");
-  OpSet& set = task.required_set();
-  const Strings& names = chosen.empty() ? set.manifest().op_names() : chosen;
-  Verifier verifier(task.caller, nullptr);
-  Json results = Json::array();
+VerifyReport verify(OpSet& set, const Strings& ops, const OplCaller& caller) {
+  const Strings& names = ops.empty() ? set.manifest().op_names() : ops;
+  Verifier verifier(caller, nullptr);
+  VerifyReport report;
   size_t done = 0;
   for (const std::string& name : names) {
-    for (const Json& result : verifier.run(set.op(name))) results.push_back(result);
-    task.report_progress(++done, names.size(), "verified " + name);
+    for (ImplResult& result : verifier.run(set.op(name))) {
+      report.ok = report.ok && result.status != Verdict::Failed;
+      report.results.push_back(std::move(result));
+    }
+    report_progress(caller, ++done, names.size(), "verified " + name);
   }
-  const auto failed = [](const Json& result) { return result["status"] == "failed"; };
-  return {{"results", results}, {"ok", std::none_of(results.begin(), results.end(), failed)}};
+  return report;
 }
 
 }  // namespace opl

@@ -1,13 +1,36 @@
 #pragma once
 
-#include "tasks/task.h"
+#include "dispatch/op_set.h"
 
 namespace opl {
 
-// Runs every impl on every device, or on one plugin's, and compares what it writes with a reference. Returns a result
-// for each.
-Json verify_op(const LiveOp& op, const OplCaller& caller, const Plugin* only = nullptr);
+enum class Verdict {
+  Passed,
+  Failed,
+  Skipped,    // not reached
+  Unchecked,  // there is nothing to compare with
+};
 
-Json verify_task(const Task& task);
+struct ImplResult {
+  std::string op;
+  // These three are missing if no impl is for a device here.
+  std::optional<std::string> target{};
+  std::optional<int> ordinal{};
+  std::optional<int> impl{};
+  int cases = 0;
+  Verdict status = Verdict::Skipped;
+  std::string detail;
+};
+
+struct VerifyReport {
+  bool ok = true;
+  std::vector<ImplResult> results;
+};
+
+// Runs every impl on every device, or on one plugin's, and compares what it writes with a reference.
+std::vector<ImplResult> verify_op(const LiveOp& op, const OplCaller& caller, const Plugin* only = nullptr);
+
+// Of the named ops, or of all.
+VerifyReport verify(OpSet& set, const Strings& ops, const OplCaller& caller);
 
 }  // namespace opl

@@ -4,6 +4,7 @@
 
 #include "ascend/sdk.h"
 #include "ascend/targets.h"
+#include "common/compiler_output.h"
 #include "common/host_compiler.h"
 #include "common/source.h"
 #include "support/elf.h"
@@ -85,7 +86,7 @@ class Program {
            library_.name(),
            " lacks tools/bisheng_compiler/lib/libasrtc.so or the Ascend C headers; install the whole toolkit");
     }
-    fail(OPL_COMPILE_ERROR, name, " gave CANN error ", result, '\n', trim(log));
+    throw Error(OPL_COMPILE_ERROR, cat(name, " gave CANN error ", result, '\n', trim(log)), blames_the_source(log));
   }
 
   const Library& library_;
@@ -118,6 +119,7 @@ Built compile_with_aclrtc(const Build& build) {
                [](const std::string& flag) { return !flag.empty(); });
   const std::string text = cat(kDeviceTypes, user_code(build));
   Built built{"", std::nullopt, "aclrtc of CANN " + cann.version(), build.entry};
+  built.inputs.header_folders = {cann.root};
 
   // An extern "C" kernel needs no name expression, which older releases lack.
   if (is_identifier(build.entry)) {
@@ -138,13 +140,16 @@ Built compile_with_aclrtc(const Build& build) {
 Toolchain find_bisheng() {
   const Cann cann = Cann::find();
   const Strings places{"tools/bisheng_compiler/bin/bisheng", "bin/bisheng", "compiler/ccec_compiler/bin/bisheng"};
-  const std::string chosen = option("bisheng");
+  const std::string chosen = setting("bisheng");
   const fs::path bisheng = chosen.empty() ? cann.file(places) : fs::path(find_command(chosen, "OPLOADER_BISHENG")[0]);
   if (bisheng.empty()) {
     fail(OPL_NOT_AVAILABLE, "the CANN in ", cann.root, " has none of ", join(places),
          "; `kind: host` needs the whole toolkit or OPLOADER_BISHENG, or a bundle that was built with it");
   }
-  return {bisheng, {file_identity(bisheng), cann.versions()}, {bisheng, cann.runtime, cann.root}};
+  return {bisheng,
+          {file_identity(bisheng), cann.versions()},
+          {bisheng, cann.runtime, cann.root},
+          question_for_script(bisheng)};
 }
 
 Built compile_with_bisheng(const Build& build) {

@@ -43,8 +43,8 @@ class AscendBackend final : public DriverBackend {
 
 constexpr OplKind kKinds[] = {
     {"kernel", OPL_KIND_GRID}, {"host", 0}, {"aclnn", OPL_KIND_LIBRARY_OP | OPL_KIND_STATED}, {}};
-constexpr OplSetting kSettings[] = {{"core", kCores}, {}};
-constexpr const char* kOptions[] = {"bisheng", nullptr};
+constexpr OplSetting kLaunchKeys[] = {{"core", kCores}, {}};
+constexpr const char* kSettingNames[] = {"bisheng", nullptr};
 
 }  // namespace
 }  // namespace opl::plugin::ascend
@@ -57,8 +57,8 @@ const OplPlugin* oploader_plugin() {
   description.evidence = "only test doubles of CANN's runtime, ops and compilers";
   description.device_type = ascend::kDeviceType;
   description.kinds = ascend::kKinds;
-  description.settings = ascend::kSettings;
-  description.options = ascend::kOptions;
+  description.settings = ascend::kLaunchKeys;
+  description.options = ascend::kSettingNames;
   description.sdk = "CANN";
   description.probes = kProbesAndOps;
   static const OplPlugin* const table = export_backend(description, new ascend::AscendBackend);

@@ -1,5 +1,7 @@
 #include "common/backend.h"
 
+#include "common/source.h"
+
 namespace opl::plugin {
 namespace {
 
@@ -8,6 +10,10 @@ const OplHost* host = nullptr;
 
 void add(OplReply* reply, const char* field, std::string_view value) {
   reply->add(reply, field, value.data(), value.size());
+}
+
+void add_each(OplReply* reply, const char* field, const Strings& values) {
+  for (const std::string& value : values) add(reply, field, value);
 }
 
 template <class Work>
@@ -19,7 +25,7 @@ void describe(const TargetInfo& info, OplFacts* facts, OplReply* reply) {
   *facts = info.facts;
   add(reply, "target", info.target);
   add(reply, "name", info.name);
-  add(reply, "build", info.build);
+  add(reply, "build", info.build_target);
 }
 
 OplClaim claim(int32_t device_type, OplReply* reply) {
@@ -30,9 +36,7 @@ OplClaim claim(int32_t device_type, OplReply* reply) {
 }
 
 OplStatus survey(OplReply* reply) {
-  return answer(reply, [&] {
-    for (const std::string& target : backend->survey()) add(reply, "target", target);
-  });
+  return answer(reply, [&] { add_each(reply, "target", backend->survey()); });
 }
 
 OplStatus devices(int32_t* count, int32_t* current, OplReply* reply) {
@@ -47,22 +51,36 @@ OplStatus toolchain(const char* kind, const char* target, OplReply* reply) {
   return answer(reply, [&] {
     const Toolchain found = backend->toolchain(kind, target);
     add(reply, "path", found.path);
-    add(reply, "id", join(found.identity, "\n"));
+    add(reply, "id", cat(join(found.identity, "\n"), '\n', prelude_identity()));
+    add_each(reply, "question", found.question);
     add(reply, "locator", join(found.locator, "\n"));
   });
 }
 
+Built compile_or_tell_if_it_lasts(const OplBuild& build, OplReply* reply) {
+  try {
+    return backend->compile({build.kind, build.target, build.exact != 0, split(build.locator, '\n'), build.key,
+                             build.source, build.entry, from_c_list(build.include_dirs), from_c_list(build.defines),
+                             from_c_list(build.flags)});
+  } catch (const Error& error) {
+    if (error.lasts()) add(reply, "lasts", "");
+    throw;
+  }
+}
+
 OplStatus compile(const OplBuild* build, OplReply* reply) {
   return answer(reply, [&] {
-    const Built built = backend->compile({build->kind, build->target, build->exact != 0, split(build->locator, '\n'),
-                                          build->key, build->source, build->entry, from_c_list(build->include_dirs),
-                                          from_c_list(build->defines), from_c_list(build->flags)});
+    const Built built = compile_or_tell_if_it_lasts(*build, reply);
     add(reply, "code", built.code);
     if (const auto& types = built.signature)
       add(reply, "signature", {reinterpret_cast<const char*>(types->data()), types->size() * sizeof(OplParamType)});
     add(reply, "version", built.version);
     add(reply, "metadata", built.metadata);
     if (!built.target.empty()) add(reply, "target", built.target);
+    add_each(reply, "header", built.inputs.headers);
+    add_each(reply, "header folder", built.inputs.header_folders);
+    add_each(reply, "file", built.inputs.files);
+    add_each(reply, "missing file", built.inputs.missing_files);
   });
 }
 
@@ -115,7 +133,7 @@ const OplPlugin* export_backend(const OplPlugin& description, Backend* exported)
   return &table;
 }
 
-std::string option(const char* name) { return host->option(name); }
+std::string setting(const char* name) { return host->option(name); }
 
 void log(OplLogLevel level, const std::string& message) { host->log(level, message.c_str()); }
 

@@ -23,14 +23,15 @@ struct DeviceCount {
 struct TargetInfo {
   std::string target;
   OplFacts facts;
-  std::string name{};   // of a device
-  std::string build{};  // what the JIT builds for a device, if not its target
+  std::string name{};          // of a device
+  std::string build_target{};  // what is compiled for a device, if not its target
 };
 
 struct Toolchain {
   std::string path;
   Strings identity;
-  Strings locator;  // without line breaks, and none empty
+  Strings locator;     // without line breaks, and none empty
+  Strings question{};  // for a wrapper: a command whose output tells what is behind it
 };
 
 struct Build {
@@ -46,12 +47,21 @@ struct Build {
   Strings flags;
 };
 
+// What went into a build besides the private copy. Relative paths are inside that, and do no harm.
+struct BuildInputs {
+  Strings headers;
+  Strings header_folders;  // those that the compiler searches by itself, in order
+  Strings files;           // programs and libraries
+  Strings missing_files;
+};
+
 struct Built {
   std::string code;
   std::optional<std::vector<OplParamType>> signature;  // if the compiler can tell
   std::string version;
   std::string metadata{};
   std::string target{};  // if not the one asked for
+  BuildInputs inputs{};
 };
 
 // Something that the plugin takes for granted, and what was found.
@@ -95,7 +105,7 @@ constexpr const char* kProbesAndOps[] = {kProbes[0], "../../share/oploader/manif
 const OplPlugin* export_backend(const OplPlugin& description, Backend* backend);
 
 // The host's services.
-std::string option(const char* name);
+std::string setting(const char* name);
 void log(OplLogLevel level, const std::string& message);
 
 }  // namespace opl::plugin

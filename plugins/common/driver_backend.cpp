@@ -17,7 +17,7 @@ Strings DriverBackend::survey() {
   Strings targets;
   for (int ordinal = 0, count = devices().count; ordinal < count; ++ordinal) {
     const TargetInfo info = device(ordinal);
-    targets.push_back(info.build.empty() ? info.target : info.build);
+    targets.push_back(info.build_target.empty() ? info.target : info.build_target);
   }
   return targets;
 }

@@ -1,10 +1,9 @@
 #include "common/host_compiler.h"
 
-#include <algorithm>
 #include <cstring>
 
+#include "common/compiler_output.h"
 #include "common/source.h"
-#include "support/elf.h"
 #include "support/process.h"
 
 namespace opl::plugin {
@@ -15,26 +14,30 @@ Strings operator+(Strings a, const Strings& b) {
   return a;
 }
 
-void run_tool(const Strings& words) {
-  const Outcome outcome = run({words});
-  if (outcome.failure.empty()) return;
-  fail(OPL_COMPILE_ERROR, "the compiler ", outcome.failure, '\n', trim(outcome.output),
-       "\nThe command, in a private copy of the sources: ", shell_text(words));
+[[noreturn]] void fail_with(const Outcome& outcome, const Strings& words) {
+  const std::string output = without_verbosity(outcome.output);
+  throw Error(OPL_COMPILE_ERROR,
+              cat("the compiler ", outcome.failure, '\n', output,
+                  "\nThe command, in a private copy of the sources: ", shell_text(words)),
+              !outcome.killed && blames_the_source(output));
 }
 
-// The scan cannot see where a macro points an #include; the compiler can.
-void check_headers_read(const std::string& rule, const std::vector<fs::path>& own_headers) {
-  const std::string files = replace_all(replace_all(rule.substr(rule.find(':') + 1), "\\ ", "\t"), "\n", " ");
-  for (const std::string& word : split(files, ' ')) {
-    const fs::path path = fs::path(replace_all(word, "\t", " ")).lexically_normal();
-    if (path.is_relative() && *path.begin() != "..") continue;
-    const auto holds_it = [&](const fs::path& folder) {
-      return fs::weakly_canonical(path).native().starts_with((fs::weakly_canonical(folder) / "").native());
-    };
-    if (std::any_of(own_headers.begin(), own_headers.end(), holds_it)) continue;
-    fail(OPL_COMPILE_ERROR, "it includes ", path,
-         ", which the cache's key does not cover; list its folder in include_dirs and include it by name");
+void run_compile(const Strings& words, const HostCompiler& compiler, BuildInputs& inputs) {
+  const Outcome outcome = run({words + Strings{compiler.verbose_flag}});
+  if (!outcome.failure.empty()) fail_with(outcome, words);
+  read_verbose_compile(outcome.output, inputs);
+}
+
+void run_link(const Strings& words, const HostCompiler& compiler, BuildInputs& inputs) {
+  const Outcome outcome = run({words + Strings{compiler.verbose_flag, "-Xlinker", "-v", "-Xlinker", "--verbose"}});
+  if (outcome.killed) fail_with({"", outcome.failure, true}, words);
+  if (!outcome.failure.empty()) {
+    // A verbose linker buries its errors in pages of text, so it is asked again.
+    const Outcome quiet = run({words});
+    fail_with(quiet.failure.empty() ? Outcome{"", outcome.failure} : quiet, words);
   }
+  read_verbose_link(outcome.output, inputs);
+  if (compiler.one_step) read_verbose_compile(outcome.output, inputs);
 }
 
 // Reads an opl::Note of prelude/host_entry.h.
@@ -71,42 +74,26 @@ Built compile_host_library(const HostCompiler& compiler, const Build& build) {
   for (const std::string& dir : build.include_dirs) flags.push_back("-I" + dir);
   for (const std::string& flag : build.flags)
     (flag.starts_with("-l") && flag != "-lineinfo" ? libraries : flags).push_back(flag);
-  const Strings compile = compiler.command + flags + Strings{"-MMD", "-MF", "opl-main.d"};
+  const Strings compile = compiler.command + flags + Strings{"-MD", "-MF", "opl-main.d"};
   const Strings link = Strings{"-shared", "-o", "opl-main.so", "-Xlinker", "--version-script=opl-exports.map"} +
                        compiler.link_flags + libraries;
-  run_tool(compiler.one_step ? compile + Strings{source} + link : compile + Strings{"-c", source, "-o", "opl-main.o"});
-  check_headers_read(read_file("opl-main.d"), compiler.own_headers);
-  if (!compiler.one_step)
-    run_tool((compiler.linker.empty() ? compiler.command : compiler.linker) +
-             Strings{"opl-main.o", "-Xlinker", "-zdefs"} + link);
+  BuildInputs inputs;
+  if (compiler.one_step) {
+    run_link(compile + Strings{source} + link, compiler, inputs);
+  } else {
+    run_compile(compile + Strings{"-c", source, "-o", "opl-main.o"}, compiler, inputs);
+  }
+  inputs.headers = prerequisites(read_file("opl-main.d"));
+  inputs.header_folders.insert(inputs.header_folders.end(), compiler.own_headers.begin(), compiler.own_headers.end());
+  if (!compiler.one_step) {
+    const Strings& linker = compiler.linker.empty() ? compiler.command : compiler.linker;
+    run_link(linker + Strings{"opl-main.o", "-Xlinker", "-zdefs"} + link, compiler, inputs);
+  }
 
-  Built built{read_file("opl-main.so"), {}, "", "opl_entry"};
+  Built built{
+      .code = read_file("opl-main.so"), .signature = {}, .version = "", .metadata = "opl_entry", .inputs = inputs};
   read_note(built);
   return built;
-}
-
-Strings find_command(const std::string& text, const std::string& source_of_text) {
-  Strings words = find_program(text).empty() ? split(text, ' ') : Strings{text};
-  const fs::path program = words.empty() ? "" : find_program(words[0]);
-  if (program.empty())
-    fail(OPL_NOT_AVAILABLE, source_of_text, " is '", text, "', which is not a program (PATH is '", environment("PATH"),
-         "')");
-  words[0] = program;
-  return words;
-}
-
-Strings command_identity(const Strings& command) {
-  Strings identity;
-  for (const std::string& word : command) {
-    const fs::path program = find_program(word);
-    identity.push_back(program.empty() ? word : file_identity(program));
-    // A wrapper that poses as the compiler, as ccache's links do, runs the next one on PATH.
-    if (program.empty() || fs::canonical(program).filename() != "ccache" || program.filename() == "ccache") continue;
-    for (const fs::path folder : split(environment("PATH"), ':')) {
-      if (is_file(folder / program.filename())) identity.push_back(file_identity(folder / program.filename()));
-    }
-  }
-  return identity;
 }
 
 }  // namespace opl::plugin

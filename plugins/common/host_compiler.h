@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/backend.h"
-#include "support/files.h"
+#include "common/compiler_command.h"
 
 namespace opl::plugin {
 
@@ -13,20 +13,14 @@ struct HostCompiler {
   std::string epilogue;
   Strings compile_flags;
   Strings link_flags;
-  std::vector<fs::path> own_headers;  // folders whose headers count as the system's, though the compiler lists them
+  std::vector<fs::path> own_headers;  // the vendor's folders, whose headers count as the system's
   Strings linker{};                   // if not `command`
   bool one_step = false;   // compile and link in one run, for a driver that adds libraries of its own only then
   std::string launcher{};  // source that defines opl_launch, a function to call in place of the entry
+  std::string verbose_flag = "-v";  // makes the C++ compiler inside show its parts and folders
 };
 
-// Builds a shared library for HostLibrary. The manifest's flags do not reach the linker, except for -l: -ffast-math
-// there would change the floating-point state of the whole process.
+// Builds a shared library for HostLibrary. Of the manifest's flags, only -l reaches the linker.
 Built compile_host_library(const HostCompiler& compiler, const Build& build);
-
-// The words of a setting that holds a command, such as "ccache g++", with the first as a full path.
-Strings find_command(const std::string& text, const std::string& source_of_text);
-
-// Of each word that names a program, and the other words themselves.
-Strings command_identity(const Strings& command);
 
 }  // namespace opl::plugin

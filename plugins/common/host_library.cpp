@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cfenv>
 
 #include "common/native_call.h"
 #include "support/elf.h"
@@ -35,7 +36,19 @@ Library load_from_memory(std::string_view bytes) {
   }
 }
 
+// A library that was linked with -Ofast or -ffast-math makes the thread that loads it flush denormals to zero.
+class KeptFloatingPointState {
+ public:
+  KeptFloatingPointState() { std::fegetenv(&state_); }
+  KeptFloatingPointState(const KeptFloatingPointState&) = delete;
+  ~KeptFloatingPointState() { std::fesetenv(&state_); }
+
+ private:
+  std::fenv_t state_{};
+};
+
 Library load_private_copy(std::string_view bytes) {
+  const KeptFloatingPointState kept;
   if (!is_whole_elf(bytes)) fail(OPL_NOT_AVAILABLE, "it is not a whole shared library");
   std::string first_failure;
   try {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "common/host_compiler.h"
+#include "common/backend.h"
+#include "common/compiler_command.h"
 #include "support/library.h"
 #include "support/process.h"
 
@@ -60,7 +61,7 @@ std::vector<fs::path> LibrarySearch::candidates(std::vector<fs::path>* stubs) co
       for (const std::string& name : library_folders) folders.push_back(root / name);
     }
   };
-  for (const fs::path packages : split(option("package_path"), ':')) {
+  for (const fs::path packages : split(setting("package_path"), ':')) {
     for (const std::string& wheel : wheel_folders) expand(packages / wheel, folders);
   }
   add_roots({prefix, {}, root_variables, {}});
@@ -84,11 +85,12 @@ std::vector<fs::path> LibrarySearch::candidates(std::vector<fs::path>* stubs) co
   return found;
 }
 
-std::vector<fs::path> LibrarySearch::chosen_or_candidates(const char* setting) const {
-  const std::string chosen = option(setting);
+std::vector<fs::path> LibrarySearch::chosen_or_candidates(const char* name) const {
+  const std::string chosen = setting(name);
   if (chosen.empty()) return candidates();
-  if (!is_file(chosen)) fail(OPL_NOT_AVAILABLE, "the setting ", setting, " is '", chosen, "', which is not a file");
-  return {fs::canonical(chosen)};
+  if (!is_file(user_path(chosen)))
+    fail(OPL_NOT_AVAILABLE, "the setting ", name, " is '", chosen, "', which is not a file");
+  return {fs::canonical(user_path(chosen))};
 }
 
 std::string LibrarySearch::places() const {
@@ -97,7 +99,7 @@ std::string LibrarySearch::places() const {
 }
 
 fs::path find_tool(const std::string& name, const LibrarySearch& search) {
-  if (const std::string chosen = option(name.c_str()); !chosen.empty())
+  if (const std::string chosen = setting(name.c_str()); !chosen.empty())
     return find_command(chosen, cat("the setting ", name))[0];
   std::vector<fs::path> places;
   for (const fs::path& root : LibrarySearch{"", {}, search.root_variables, {}}.toolkit_roots())

@@ -16,8 +16,8 @@ struct LibrarySearch {
   // roots.
   // Link-time stubs go to `stubs`.
   std::vector<fs::path> candidates(std::vector<fs::path>* stubs = nullptr) const;
-  // Just the file that the setting names, if it is set.
-  std::vector<fs::path> chosen_or_candidates(const char* setting) const;
+  // Just the file that the setting of that name gives, if it is set.
+  std::vector<fs::path> chosen_or_candidates(const char* name) const;
   // The roots of the variables and the usual ones that exist.
   std::vector<fs::path> toolkit_roots() const;
   // For a message.

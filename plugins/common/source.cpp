@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/hash.h"
+
 namespace opl::plugin {
 namespace {
 
@@ -30,6 +32,12 @@ std::string_view prelude_file(std::string_view name) {
   return std::find_if(std::begin(kPreludes), std::end(kPreludes),
                       [&](const auto& file) { return file.first.ends_with(name); })
       ->second;
+}
+
+std::string prelude_identity() {
+  Strings digests;
+  for (const auto& file : kPreludes) digests.push_back(digest(file.second));
+  return digest_list(digests);
 }
 
 bool uses_dtype(const Build& build, std::string_view dtype) {

@@ -25,6 +25,9 @@ std::string user_code(const Build& build, std::string_view after = "");
 // "small_float.h", "signature.h" or "host_entry.h".
 std::string_view prelude_file(std::string_view name);
 
+// Changes with any of them.
+std::string prelude_identity();
+
 // Refuses the manifest's flags that start with one of `prefixes`.
 void refuse_target_flags(const Build& build, const Strings& prefixes);
 

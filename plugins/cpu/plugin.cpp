@@ -13,7 +13,7 @@
 namespace opl::plugin::cpu {
 namespace {
 
-enum Setting { kCost };
+enum LaunchKey { kCost };
 
 class CpuKernel final : public Kernel {
  public:
@@ -29,7 +29,7 @@ class CpuKernel final : public Kernel {
 };
 
 Strings find_compiler(const Level& level) {
-  if (const std::string chosen = option("cxx"); !chosen.empty()) return find_command(chosen, "OPLOADER_CXX");
+  if (const std::string chosen = setting("cxx"); !chosen.empty()) return find_command(chosen, "OPLOADER_CXX");
   const bool native = level.architecture == this_machine().architecture;
   if (const std::string chosen = environment("CXX"); native && !chosen.empty()) return find_command(chosen, "CXX");
   const Strings names = native ? Strings{"c++", "g++", "clang++"} : Strings{cat(level.architecture, "-linux-gnu-g++")};
@@ -72,7 +72,7 @@ class CpuBackend final : public Backend {
   Toolchain toolchain(const std::string& /*kind*/, const std::string& target) override {
     const Level* level = find_level(target);
     const Strings command = find_compiler(level ? *level : this_machine());
-    return {join(command, " "), command_identity(command), command};
+    return {join(command, " "), command_identity(command), command, question_for_cxx(command)};
   }
 
   Built compile(const Build& build) override {
@@ -114,8 +114,8 @@ class CpuBackend final : public Backend {
 };
 
 constexpr OplKind kKinds[] = {{"kernel", OPL_KIND_SPLIT}, {"host", OPL_KIND_SPLIT}, {}};
-constexpr OplSetting kSettings[] = {{"cost", nullptr}, {}};
-constexpr const char* kOptions[] = {"cxx", "num_threads", nullptr};
+constexpr OplSetting kLaunchKeys[] = {{"cost", nullptr}, {}};
+constexpr const char* kSettingNames[] = {"cxx", "num_threads", nullptr};
 
 }  // namespace
 }  // namespace opl::plugin::cpu
@@ -129,8 +129,8 @@ const OplPlugin* oploader_plugin() {
   description.flags = OPL_PLUGIN_HOST_MEMORY;
   description.device_type = OPL_DEVICE_CPU;
   description.kinds = kKinds;
-  description.settings = kSettings;
-  description.options = kOptions;
+  description.settings = kLaunchKeys;
+  description.options = kSettingNames;
   description.probes = opl::plugin::kProbes;
   static const OplPlugin* const table = opl::plugin::export_backend(description, new CpuBackend);
   return table;

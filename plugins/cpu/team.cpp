@@ -125,7 +125,7 @@ std::atomic<int> chosen_threads{0};
 }  // namespace
 
 void read_thread_setting() {
-  const std::string text = option("num_threads");
+  const std::string text = setting("num_threads");
   const int64_t threads = text.empty() ? 0 : parse_integer(trim(text)).value_or(-1);
   if (threads < 0 || threads > 4096)
     fail(OPL_ARGUMENT_ERROR, "OPLOADER_NUM_THREADS is '", text, "', which is not a number of threads");

@@ -27,7 +27,13 @@ enum Result {
 };
 
 enum DeviceAttribute { kMultiprocessors = 16, kMajor = 75, kMinor = 76, kSharedOptIn = 97 };
-enum FunctionAttribute { kMaxThreads = 0, kStaticShared = 1, kMaxDynamicShared = 8, kNonPortableCluster = 14 };
+enum FunctionAttribute {
+  kMaxThreads = 0,
+  kStaticShared = 1,
+  kPtxVersion = 5,
+  kMaxDynamicShared = 8,
+  kNonPortableCluster = 14
+};
 enum LaunchAttributeId { kClusterDimension = 4, kProgrammaticSerialization = 6 };
 
 struct LaunchAttribute {

@@ -10,6 +10,7 @@
 #include "gpu/rtc.h"
 #include "support/elf.h"
 #include "support/hash.h"
+#include "support/process.h"
 
 namespace opl::plugin::cuda {
 namespace {
@@ -149,7 +150,10 @@ Built compile_with_nvrtc(const Build& build) {
 Toolchain find_nvcc() {
   const fs::path nvcc = find_tool("nvcc", nvrtc_search());
   // nvcc runs the first gcc on PATH.
-  return {nvcc, command_identity({nvcc, "gcc"}), {nvcc}};
+  Toolchain toolchain{nvcc, command_identity({nvcc, "gcc"}), {nvcc}, question_for_script(nvcc)};
+  if (const fs::path gcc = find_program("gcc"); toolchain.question.empty() && !gcc.empty())
+    toolchain.question = question_for_cxx({gcc});
+  return toolchain;
 }
 
 Built compile_with_nvcc(const Build& build) {
@@ -170,7 +174,11 @@ Built compile_with_nvcc(const Build& build) {
                          "OPL_NUMBER(__CUDACC_VER_MINOR__) \".\" OPL_NUMBER(__CUDACC_VER_BUILD__)\n",
                          "#define OPL_DEVICE __host__ __device__\n#define OPL_COPY memcpy\n", prelude("long", build));
   compiler.epilogue = gpu::launch_error_function("cuda");
+  compiler.verbose_flag = "-Xcompiler=-v";
   Built built = compile_host_library(compiler, build);
+  for (const char* part : {"bin/nvcc.profile", "bin/cudafe++", "bin/ptxas", "bin/fatbinary", "bin/nvlink",
+                           "nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc"})
+    built.inputs.files.push_back(root / part);
   built.metadata += cat('\n', 1000 * parse_integer(split(split(built.version, ' ').back(), '.')[0]).value_or(0));
   return built;
 }

@@ -176,7 +176,7 @@ class CudaDriver final : public gpu::Driver {
         attribute.value[k] = static_cast<unsigned>(std::clamp<int64_t>(cluster.values[k], 0, 1024));
     }
     // Without it a launch simply waits for the one before, which is always right.
-    if (launch.settings[gpu::kPdl].values[0] != 0 && function.limits.clusters_and_pdl)
+    if (launch.settings[gpu::kPdl].values[0] != 0 && function.limits.early_launch)
       attributes[config.attribute_count++] = {kProgrammaticSerialization, {1}};
     check(api_.cuLaunchKernelEx(&config, function.handle, launch.values, nullptr), "the launch");
   }
@@ -208,6 +208,16 @@ class CudaDriver final : public gpu::Driver {
     return sizes;
   }
 
+  // As __CUDA_ARCH__ was, in tens. What oploader compiled has a version in its metadata and is for its target; a binary
+  // from elsewhere may be a fatbin that holds only older PTX.
+  int built_for(void* function, const OplCode& code) const {
+    const std::optional<Arch> target = Arch::parse(code.target);
+    if (target && std::strchr(code.metadata, '\n')) return target->number;
+    int version = 0;
+    check(api_.cuFuncGetAttribute(&version, kPtxVersion, function), "cuFuncGetAttribute");
+    return version;
+  }
+
   // Once, to all that the device has, since setting an attribute takes locks that a launch should not.
   gpu::Limits raise_limits(void* function, const OplCode& code) const {
     int threads = 0;
@@ -218,7 +228,11 @@ class CudaDriver final : public gpu::Driver {
     check(api_.cuFuncSetAttribute(function, kMaxDynamicShared, dynamic_shared), "cuFuncSetAttribute");
     const bool hopper_or_later = attribute(code.device, kMajor) >= 9;
     if (hopper_or_later) check(api_.cuFuncSetAttribute(function, kNonPortableCluster, 1), "cuFuncSetAttribute");
-    return {threads, dynamic_shared, {INT32_MAX, UINT16_MAX, UINT16_MAX}, hopper_or_later};
+    return {.block_threads = threads,
+            .dynamic_shared = dynamic_shared,
+            .grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
+            .clusters = hopper_or_later,
+            .early_launch = hopper_or_later && built_for(function, code) >= 90};
   }
 
   Api api_;

@@ -81,7 +81,7 @@ class CudaBackend final : public DriverBackend {
   std::unique_ptr<Driver> start_driver() override { return cuda::start_driver(); }
 };
 
-constexpr const char* kOptions[] = {"nvrtc", "nvcc", nullptr};
+constexpr const char* kSettingNames[] = {"nvrtc", "nvcc", nullptr};
 
 }  // namespace
 }  // namespace opl::plugin::cuda
@@ -94,8 +94,8 @@ const OplPlugin* oploader_plugin() {
   description.evidence = "hardware (H100)";
   description.device_type = cuda::kDeviceType;
   description.kinds = gpu::kKinds;
-  description.settings = gpu::kSettings;
-  description.options = cuda::kOptions;
+  description.settings = gpu::kLaunchKeys;
+  description.options = cuda::kSettingNames;
   description.probes = kProbes;
   static const OplPlugin* const table = export_backend(description, new cuda::CudaBackend);
   return table;

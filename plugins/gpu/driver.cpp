@@ -35,7 +35,7 @@ class DeviceKernel final : public Kernel {
       fail(OPL_DEVICE_ERROR, "the block is ", triple(launch.block), " threads, but this kernel can have 1 to ",
            limits.block_threads, " on this device; change `block` in the manifest, or the kernel's __launch_bounds__");
     }
-    if (!limits.clusters_and_pdl && has_clusters(launch)) {
+    if (!limits.clusters && has_clusters(launch)) {
       fail(OPL_DEVICE_ERROR, "this device has no thread block clusters; limit the impl with targets");
     }
     if (launch.shared > limits.dynamic_shared) {

@@ -11,8 +11,8 @@
 namespace opl::plugin::gpu {
 
 constexpr OplKind kKinds[] = {{"kernel", OPL_KIND_GRID}, {"host", 0}, {}};
-constexpr OplSetting kSettings[] = {{"cluster", nullptr}, {"pdl", nullptr}, {}};
-enum Setting { kCluster, kPdl };
+constexpr OplSetting kLaunchKeys[] = {{"cluster", nullptr}, {"pdl", nullptr}, {}};
+enum LaunchKey { kCluster, kPdl };
 
 // The calls that CUDA's driver and HIP's runtime share but for their names. All return 0 on success.
 struct CommonCalls {
@@ -31,7 +31,8 @@ struct Limits {
   int64_t block_threads;  // of one kernel
   int64_t dynamic_shared;
   int64_t grid[3];
-  bool clusters_and_pdl;
+  bool clusters;
+  bool early_launch;  // the code has the wait that makes programmatic dependent launch safe
 };
 
 // Device code on one device.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/compiler_output.h"
 #include "common/source.h"
 #include "support/hash.h"
 
@@ -42,8 +43,11 @@ class Program {
     if (result == 0) return;
     std::string log = fetch("ProgramLog");
     std::erase(log, '\0');
-    fail(OPL_COMPILE_ERROR, error_name(result), '\n', trim(log), "\nThe options of ", compiler_.library.name(), ": ",
-         join(options, " "));
+    constexpr int kCompilationError = 6;
+    throw Error(OPL_COMPILE_ERROR,
+                cat(error_name(result), '\n', trim(log), "\nThe options of ", compiler_.library.name(), ": ",
+                    join(options, " ")),
+                result == kCompilationError && blames_the_source(log));
   }
 
   std::string symbol(const std::string& expression) const {
@@ -136,6 +140,7 @@ Built compile_at_run_time(const RuntimeCompiler& compiler, const Build& build) {
   constexpr size_t kVersionParts = 3;
   Built built{program.fetch(compiler.code_name), {}, "", program.symbol(build.entry)};
   std::vector<uint32_t> numbers = probe_numbers(built.code);
+  built.inputs.header_folders = compiler.vendor_include_dirs;
   built.signature.emplace();
   for (size_t i = kVersionParts; i < numbers.size(); ++i)
     built.signature->push_back(std::bit_cast<OplParamType>(numbers[i]));

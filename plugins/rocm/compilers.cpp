@@ -62,7 +62,8 @@ Toolchain find_hiprtc() {
   const LibrarySearch search = search_for("libhiprtc");
   std::vector<fs::path> found = search.chosen_or_candidates("hiprtc");
   // The one that came with the runtime in use, even if nothing has loaded it yet.
-  for (const fs::path& runtime : option("hiprtc").empty() ? loaded_libraries("libamdhip64") : std::vector<fs::path>{}) {
+  for (const fs::path& runtime :
+       setting("hiprtc").empty() ? loaded_libraries("libamdhip64") : std::vector<fs::path>{}) {
     const Strings names = list_folder(runtime.parent_path(), "libhiprtc.so");
     if (!names.empty()) found.insert(found.begin(), fs::canonical(runtime.parent_path() / names.front()));
   }
@@ -109,7 +110,7 @@ Toolchain find_hipcc() {
   Strings identity = command_identity({hipcc, root / "llvm/bin/clang++"});
   identity.back() = is_file(root / "llvm/bin/clang++") ? identity.back() : "";
   identity.push_back(try_read_file(root / "include/hip/hip_version.h").value_or(""));
-  return {hipcc, identity, {hipcc}};
+  return {hipcc, identity, {hipcc}, question_for_script(hipcc)};
 }
 
 Built compile_with_hipcc(const Build& build) {

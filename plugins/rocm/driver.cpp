@@ -77,8 +77,11 @@ class HipDriver final : public gpu::Driver {
             OPL_NOT_AVAILABLE);
       check(api_.hipFuncGetAttribute(&threads, kMaxThreads, function), "hipFuncGetAttribute");
       check(api_.hipFuncGetAttribute(&static_shared, kStaticShared, function), "hipFuncGetAttribute");
-      const gpu::Limits limits{
-          threads, attribute(code.device, kSharedPerBlock) - static_shared, {INT32_MAX, INT32_MAX, INT32_MAX}, false};
+      const gpu::Limits limits{.block_threads = threads,
+                               .dynamic_shared = attribute(code.device, kSharedPerBlock) - static_shared,
+                               .grid = {INT32_MAX, UINT16_MAX + 1, UINT16_MAX + 1},
+                               .clusters = false,
+                               .early_launch = false};
       images_.add(std::move(image));
       return {function, limits};
     } catch (const Error&) {

@@ -39,7 +39,7 @@ class RocmBackend final : public DriverBackend {
   std::unique_ptr<Driver> start_driver() override { return rocm::start_driver(); }
 };
 
-constexpr const char* kOptions[] = {"hiprtc", "hipcc", "kfd_topology", nullptr};
+constexpr const char* kSettingNames[] = {"hiprtc", "hipcc", "kfd_topology", nullptr};
 
 }  // namespace
 }  // namespace opl::plugin::rocm
@@ -52,8 +52,8 @@ const OplPlugin* oploader_plugin() {
   description.evidence = "the real compilers; loading and launching only against a test double";
   description.device_type = rocm::kDeviceType;
   description.kinds = gpu::kKinds;
-  description.settings = gpu::kSettings;
-  description.options = rocm::kOptions;
+  description.settings = gpu::kLaunchKeys;
+  description.options = rocm::kSettingNames;
   description.probes = kProbes;
   static const OplPlugin* const table = export_backend(description, new rocm::RocmBackend);
   return table;

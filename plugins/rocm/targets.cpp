@@ -80,7 +80,7 @@ int rank(const TargetId& built, const TargetId& device) {
 }
 
 Strings processors_in_sysfs() {
-  const std::string chosen = option("kfd_topology");
+  const std::string chosen = setting("kfd_topology");
   const fs::path nodes = chosen.empty() ? "/sys/devices/virtual/kfd/kfd/topology/nodes" : chosen;
   Strings processors;
   for (const std::string& node : list_folder(nodes)) {

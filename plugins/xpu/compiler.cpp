@@ -63,8 +63,10 @@ Toolchain find_xtdk() {
   const fs::path headers = find_runtime_headers(runtime);
   const fs::path linker = find_program("c++");
   if (linker.empty()) fail(OPL_NOT_AVAILABLE, "XTDK's objects are linked with c++, which is not on PATH; install g++");
-  Toolchain toolchain{
-      compiler, {file_identity(compiler), file_identity(runtime)}, {compiler, runtime, headers, linker}};
+  Toolchain toolchain{compiler,
+                      {file_identity(compiler), file_identity(runtime)},
+                      {compiler, runtime, headers, linker},
+                      question_for_script(compiler)};
   // The driver may stay the same while the libraries that hold the compiler change.
   for (const std::string& name : list_folder(root_of(compiler) / "shlib")) {
     if (const fs::path library = root_of(compiler) / "shlib" / name; is_file(library))

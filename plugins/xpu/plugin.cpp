@@ -40,8 +40,8 @@ class XpuBackend final : public DriverBackend {
 };
 
 constexpr OplKind kKinds[] = {{"kernel", OPL_KIND_GRID}, {"host", 0}, {}};
-constexpr OplSetting kSettings[] = {{"engine", kEngines}, {}};
-constexpr const char* kOptions[] = {"xre", "xtdk", nullptr};
+constexpr OplSetting kLaunchKeys[] = {{"engine", kEngines}, {}};
+constexpr const char* kSettingNames[] = {"xre", "xtdk", nullptr};
 
 }  // namespace
 }  // namespace opl::plugin::xpu
@@ -54,8 +54,8 @@ const OplPlugin* oploader_plugin() {
   description.evidence = "only test doubles of XRE and XTDK";
   description.device_type = xpu::kPaddleDeviceType;
   description.kinds = xpu::kKinds;
-  description.settings = xpu::kSettings;
-  description.options = xpu::kOptions;
+  description.settings = xpu::kLaunchKeys;
+  description.options = xpu::kSettingNames;
   description.sdk = "XTDK";
   description.probes = kProbesAndOps;
   static const OplPlugin* const table = export_backend(description, new xpu::XpuBackend);

@@ -42,7 +42,7 @@ fs::path find_runtime_headers(const fs::path& runtime) {
 }
 
 fs::path find_compiler(const fs::path& runtime) {
-  const std::string chosen = option("xtdk");
+  const std::string chosen = setting("xtdk");
   const LibrarySearch search{"",
                              {},
                              {"XTDK_PATH", "XTDK_DIR", "CLANG_PATH", "KUNLUN_HOME/xtdk"},

@@ -154,8 +154,14 @@ class OpSet:
 
 def load(source: "PathLike | Mapping[str, Any]") -> OpSet:
     """Opens an op set: an installed one's name, a manifest's path or folder, or a manifest as a dict."""
-    if isinstance(source, str | os.PathLike):
-        return OpSet(_Source(os.fsencode(source if isinstance(source, str) else os.path.abspath(source))))
+    if isinstance(source, str):
+        return OpSet(_Source(os.fsencode(source)))
+    if isinstance(source, os.PathLike):
+        # A path is never taken for an installed op set's name.
+        path = os.fsencode(source)
+        return OpSet(_Source(path if path.startswith(b"~") else os.path.join(b".", path)))
+    if hasattr(source, "joinpath"):  # importlib.resources gives these for a package in a zip file
+        return OpSet(_Source(os.fsencode(str(source))))
     from ._tasks import to_json
 
     return OpSet(_Source(os.getcwdb(), to_json(source, ManifestError)))
@@ -165,7 +171,10 @@ def configure(**settings: "PathLike | int | list[PathLike] | None") -> None:
     """Overrides environment variables: `cache_dir=` is OPLOADER_CACHE_DIR. None takes an override away."""
     for name, value in settings.items():
         items = [] if value is None else value if isinstance(value, list) else [value]
-        _core.configure(name, b":".join(os.fsencode(str(item) if isinstance(item, int) else item) for item in items))
+        texts = [os.fsencode(str(item) if isinstance(item, int) else item) for item in items]
+        if name.endswith("_path") and not isinstance(value, str) and any(b":" in text for text in texts):
+            raise ArgumentError(f"{name}: a colon separates its folders, so none can have one; name it through a link")
+        _core.configure(name, b":".join(texts))
 
 
 def freeze() -> None:

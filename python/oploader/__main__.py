@@ -17,7 +17,12 @@ def main() -> None:
             environment["OPLOADER_OP_SETS"] = registered_op_sets(names)
         except Error as error:
             sys.exit(f"oploader: {error}")
-    os.execve(os.path.join(here, "bin", "oploader"), ["oploader", *sys.argv[1:]], environment)
+    program = os.path.join(here, "bin", "oploader")
+    # The program looks for its library beside its real file, which in an install made of links may lie anywhere.
+    if not os.path.exists(os.path.join(os.path.dirname(os.path.realpath(program)), "../lib/liboploader.so")):
+        folders = [os.path.join(here, "lib"), os.environ.get("LD_LIBRARY_PATH")]
+        environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+    os.execve(program, ["oploader", *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ def warm(
     targets: str | Iterable[str] = (),
     *,
     records: PathLike | Iterable[PathLike] = (),
+    variants: str | Iterable[str] = (),
     bundle: PathLike | None = None,
     shard: tuple[int, int] = (0, 1),
     jobs: int | None = None,
@@ -73,9 +74,13 @@ def warm(
     """
     options = {"targets": _as_list(targets), "records": _as_list(records), "bundle": bundle, "jobs": jobs}
     flags = {"shard": shard[0], "shards": shard[1], "check": check, "skip_unavailable": skip_unavailable}
-    report = run("warm", ops, {**options, **flags, "commit": commit}, progress)
+    report = run("warm", ops, {**options, **flags, "variants": _as_list(variants), "commit": commit}, progress)
     lines = [f"{job['variant']} for {job['target']}: {job['reason']}" for job in report["failed"] + report["missing"]]
-    return _checked(report, CompileError if report["failed"] else NotAvailableError, lines + report["uncovered"])
+    return _checked(
+        report,
+        CompileError if report["failed"] else NotAvailableError,
+        lines + report["uncovered"] or report["obsolete"],
+    )
 
 
 def verify(

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from . import ArgumentError, NotAvailableError, Op, OpSet, _tasks
+from . import ArgumentError, NotAvailableError, OpSet, _tasks
 from ._frameworks import dtype_name
 from ._shapes import Binding, Description
 
@@ -18,15 +18,22 @@ __all__ = ["register"]
 
 OLDEST_TORCH = "2.5"
 
-# By namespace. An op's registration lasts as long as its library.
-_registered: dict[str, tuple[OpSet, Any]] = {}
+
+class _Registration:
+    """Lasts as long as its library. `ops` is the latest op set to be registered with these sources."""
+
+    def __init__(self, ops: OpSet, library: Any) -> None:
+        self.ops, self.library = ops, library
+
+
+_registered: dict[str, _Registration] = {}  # by namespace
 
 
 def register(ops: OpSet, name: str | None = None) -> Any:
     """Makes each op `torch.ops.<name>.<op>`, and returns that namespace. `name` is the op set's unless given.
 
     An op with outputs also gets the overload `.out`, which takes them all by keyword and returns nothing. Registering
-    the same sources again does nothing.
+    a new load of the same sources makes the ops run its code, which another compiler may have built.
     """
     if torch.__version__ < OLDEST_TORCH:
         raise NotAvailableError(
@@ -39,6 +46,7 @@ def register(ops: OpSet, name: str | None = None) -> Any:
         _define(ops, name)
     elif not _is_registered_as(ops, name):
         raise ArgumentError(f"torch.ops.{name} is already another op set, or this one before an edit; pass name=")
+    _registered[name].ops = ops
     return getattr(torch.ops, name)
 
 
@@ -51,7 +59,7 @@ def _digest(ops: OpSet) -> str:
 
 
 def _is_registered_as(ops: OpSet, name: str) -> bool:
-    known, _ = _registered[name]
+    known = _registered[name].ops
     return known._source is ops._source or _digest(known) == _digest(ops)
 
 
@@ -62,8 +70,9 @@ def _define(ops: OpSet, name: str) -> None:
     library = torch.library.Library(name, "FRAGMENT")
     # Inductor must not choose other strides than the program's own, which the op was seen to take.
     strides = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
+    registration = _Registration(ops, library)
     for op in described:
-        call = ops[op["name"]]
+        call = _calling(registration, op["name"])
         overloads: dict[str, Callable[..., Any]] = {op["name"]: call}
         if any(argument["output"] for argument in op["arguments"]):
             overloads[f"{op['name']}.out"] = _returning_nothing(call)
@@ -72,10 +81,22 @@ def _define(ops: OpSet, name: str) -> None:
             library.define(overload + _schema(op, given_outputs), tags=(torch.Tag.pt2_compliant_tag, strides))
             library.impl(overload, kernel, "CompositeExplicitAutograd")
             torch.library.register_fake(f"{name}::{overload}", _fake(op, given_outputs), lib=library)
-    _registered[name] = ops, library
+    _registered[name] = registration
 
 
-def _returning_nothing(call: Op) -> Callable[..., None]:
+def _calling(registration: _Registration, name: str) -> Callable[..., Any]:
+    ops, op = registration.ops, registration.ops[name]
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        nonlocal ops, op
+        if registration.ops is not ops:
+            ops, op = registration.ops, registration.ops[name]
+        return op(*args, **kwargs)
+
+    return kernel
+
+
+def _returning_nothing(call: Callable[..., Any]) -> Callable[..., None]:
     def kernel(*args: Any, **kwargs: Any) -> None:
         call(*args, **kwargs)
 
@@ -130,7 +151,7 @@ def _fake(op: Description, given_outputs: bool) -> Callable[..., Any]:
 
 def _register_for_tracing(ops: OpSet, op: str) -> tuple[str, tuple[str, ...], int]:
     """Returns the op's namespace, its arguments' names, and how many of those are inputs."""
-    name = next((name for name, (known, _) in _registered.items() if known._source is ops._source), _namespace(ops))
+    name = next((name for name, known in _registered.items() if known.ops._source is ops._source), _namespace(ops))
     try:
         register(ops, name)
     except ArgumentError:

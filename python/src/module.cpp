@@ -30,7 +30,7 @@ void add_functions(nb::module_& module) {
   });
   module.def("load_text", [](const char* manifest, const nb::bytes& folder) {
     OplOpSet* set = nullptr;
-    check(opl_load_text(manifest, c_text(folder), &set));
+    check(opl_load_text_with_bundle(manifest, c_text(folder), nullptr, &set));
     return own(set);
   });
   module.def("set_name", [](nb::handle set) { return opl_set_name(set_of(set)); });

@@ -51,14 +51,15 @@ TEST(Abi, ThePluginsStructs) {
                 ({AT(stream), AT(values), AT(tensors), AT(count), AT(grid), AT(block), AT(shared), AT(split), AT(begin),
                   AT(end), AT(bytes), AT(settings), AT(workspace), AT(result)}),
                 {8, 16, 24, 32, 40, 64, 88, 96, 104, 108, 112, 120, 128, 136});
-  EXPECT_LAYOUT(
-      OplPlugin,
-      ({AT(abi_version), AT(recipe_version), AT(name), AT(evidence),  AT(flags),   AT(device_type), AT(kinds),
-        AT(settings),    AT(options),        AT(open), AT(configure), AT(claim),   AT(survey),      AT(devices),
-        AT(device),      AT(target),         AT(rank), AT(toolchain), AT(compile), AT(load),        AT(launch),
-        AT(memory),      AT(sync),           AT(sdk),  AT(find),      AT(probes),  AT(assumptions)}),
-      {8,   12,  16,  24,  32,  36,  40,  48,  56,  64,  72,  80,  88, 96,
-       104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184, 192, 200});
+  EXPECT_LAYOUT(OplPlugin, ({AT(abi_version), AT(recipe_version), AT(name),        AT(evidence),
+                             AT(flags),       AT(device_type),    AT(kinds),       AT(settings),
+                             AT(options),     AT(open),           AT(configure),   AT(claim),
+                             AT(survey),      AT(devices),        AT(device),      AT(target),
+                             AT(rank),        AT(toolchain),      AT(compile),     AT(load),
+                             AT(launch),      AT(memory),         AT(sync),        AT(sdk),
+                             AT(find),        AT(probes),         AT(assumptions), AT(oldest_right_version)}),
+                {8,   12,  16,  24,  32,  36,  40,  48,  56,  64,  72,  80,  88,  96,
+                 104, 112, 120, 128, 136, 144, 152, 160, 168, 176, 184, 192, 200, 208});
 }
 
 TEST(Abi, TheConstants) {

@@ -214,7 +214,8 @@ int cuKernelGetParamInfo(Kernel* kernel, size_t index, size_t* offset, size_t* s
   return index < sizes.size() ? (*offset = 0, *size = sizes[index], 0) : kInvalidValue;
 }
 
-int cuFuncGetAttribute(int* value, int attribute, Function* /*function*/) {
+int cuFuncGetAttribute(int* value, int attribute, Function* function) {
+  if (attribute == 5) return *value = std::stoi(arch_of(*function->kernel->image)), 0;
   return *value = attribute == 0 ? 1024 : 16, 0;
 }
 

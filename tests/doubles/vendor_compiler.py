@@ -36,7 +36,7 @@ def main(tool, *arguments):
         sys.exit("error: ASCEND_HOME_PATH is not set")
 
     (source,) = [word for word in words if word.endswith((".xpu", ".asc"))]
-    dependencies = take(words, "-MMD", 0) + take(words, "-MF")
+    dependencies = take(words, "-MD", 0) + take(words, "-MF")
     words = [word for word in words if word != source and not word.startswith((option, "--target="))]
     root = tool.parents[1 if xtdk else 3]
     headers = [word for word in words if word.startswith(("-I", "-D"))] + ["-isystem", str(root / "include")]

@@ -3,27 +3,26 @@
 import os
 import shutil
 import signal
+import sys
 
 import numpy as np
 import pytest
-from helpers import CALL_SCALE_ADD, artifacts, finish, lacking, make_op, manifest, one_impl, wait_until, wrapper
+from helpers import (
+    CALL_SCALE_ADD,
+    VALUE,
+    artifacts,
+    finish,
+    lacking,
+    make_op,
+    manifest,
+    one_impl,
+    value,
+    wait_until,
+    wrapper,
+    write_op,
+)
 
 import oploader
-
-VALUE = "import array, oploader\nout = array.array('q', [0])\noploader.load('ops').op(out)\nprint(out[0])"
-RETURNS_VALUE = "void f(long* out) { *out = VALUE; }"
-
-
-def write_op(sandbox, source, top=None, **impl):
-    sandbox.write("ops/src/k.cpp", source + "\n" + RETURNS_VALUE)
-    sandbox.write(
-        "ops/manifest.json",
-        manifest(one_impl(None, ["mut out: i64[1]"], ["out"], source="src/k.cpp", **impl), **(top or {})),
-    )
-
-
-def value(sandbox, **variables):
-    return int(sandbox.python(VALUE, **variables).stdout)
 
 
 def test_compile_then_cache_then_bundle(sandbox):
@@ -46,18 +45,12 @@ def test_import_and_load_touch_nothing(sandbox):
     assert not sandbox.cache.exists()
 
 
-def test_a_cpu_call_opens_one_plugin_and_a_hit_runs_no_program(sandbox):
+def test_a_cpu_call_opens_one_plugin_and_a_hit_runs_no_program(sandbox, strace):
     sandbox.copy_scale_add()
-    compiler = wrapper(sandbox, f'echo run >> {sandbox / "runs"}; exec c++ "$@"')
-    sandbox.origin(OPLOADER_CXX=compiler)
-    (sandbox / "runs").unlink()
-    assert (
-        sandbox.origin(
-            CALL_SCALE_ADD + "assert 'liboploader_cuda' not in open('/proc/self/maps').read()", OPLOADER_CXX=compiler
-        )
-        == "cache"
-    )
-    assert not (sandbox / "runs").exists()
+    sandbox.origin()
+    program = CALL_SCALE_ADD + "assert 'liboploader_cuda' not in open('/proc/self/maps').read()"
+    sandbox.run([*strace, "-f", "--trace=execve", sys.executable, "-c", program])
+    assert (sandbox / "trace").read_text().count("execve(") == 1
 
 
 def test_an_edit_that_keeps_size_and_time_rebuilds_and_is_named(sandbox):
@@ -111,13 +104,6 @@ def test_touching_and_moving_everything_does_not_rebuild(sandbox):
         shutil.copytree(sandbox / name, sandbox / "moved" / name, copy_function=shutil.copy)
         shutil.rmtree(sandbox / name)
     assert sandbox.origin(VALUE.replace("'ops'", "'moved/ops'"), OPLOADER_CACHE_DIR=sandbox / "moved/cache") == "cache"
-
-
-def test_a_versioned_folder_is_keyed_by_its_version(sandbox):
-    for version, number, expected in (("1", 1, 1), ("1", 2, 1), ("2", 2, 2)):
-        write_op(sandbox, "#include <lib.h>", {"include_dirs": [{"path": "../lib", "version": version}]})
-        sandbox.write("lib/lib.h", f"#define VALUE {number}")
-        assert value(sandbox) == expected
 
 
 @pytest.mark.parametrize(
@@ -320,6 +306,7 @@ def test_other_threads_and_a_forked_child_go_on_during_a_compile(sandbox):
         exec({CALL_SCALE_ADD!r})
         import os, threading, time
         op, wide = oploader.load("ops").scale_add, array.array("d", [1])
+        op(x, x, 1, out)
         oploader.configure(cxx={str(compiler)!r})
         thread = threading.Thread(target=op, args=(wide, wide, 1, wide))
         thread.start()

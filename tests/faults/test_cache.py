@@ -5,7 +5,19 @@ import random
 import signal
 
 import pytest
-from helpers import CALL_SCALE_ADD, artifacts, finish, manifest, one_impl, wait_until, wrapper
+from helpers import (
+    CALL_SCALE_ADD,
+    artifacts,
+    contents,
+    finish,
+    let_stamps_settle,
+    manifest,
+    one_impl,
+    value,
+    wait_until,
+    wrapper,
+    write_op,
+)
 
 
 @pytest.fixture
@@ -21,7 +33,7 @@ def test_many_processes_share_one_compile(sandbox):
     sandbox.copy_scale_add()
     processes = [sandbox.start_python(CALL_SCALE_ADD + "print(oploader.stats()['compiles'])") for _ in range(64)]
     assert sum(int(finish(process).stdout) for process in processes) == 1
-    assert [path.suffix for path in sandbox.cache.rglob("*") if path.is_file()] == [".opl"]
+    assert [path.suffix for path in (sandbox.cache / "v2").rglob("*") if path.is_file()] == [".opl"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
@@ -120,8 +132,8 @@ def variants(sandbox):
 
 def test_the_least_recently_used_entries_go(sandbox, variants):
     sandbox.stats(call_variants([1, 2, 3]))
-    limit = int(3.5 * artifacts(sandbox.cache)[0].stat().st_size / 0.9)
     sandbox.stats(call_variants([1]))
+    limit = int(3.5 * artifacts(sandbox.cache)[0].stat().st_size / 0.9)
     sandbox.stats(call_variants([4]), OPLOADER_CACHE_MAX_SIZE=limit)
     assert variants() == ["f<1>", "f<3>", "f<4>"]
     assert sandbox.report("cache", "prune", "--max-size", limit // 2)["entries"] == 2
@@ -142,3 +154,27 @@ def test_clear_touches_only_our_entries(sandbox, variants):
     sandbox.cli("cache", "clear")
     assert variants() == []
     assert [path.exists() for path in theirs + abandoned] == [True] * 4 + [False] * 2
+
+
+@pytest.mark.parametrize("name", ["v1", "v2", "memos"])
+def test_a_bundle_in_the_caches_folder_is_left_alone(sandbox, name):
+    sandbox.copy_scale_add()
+    sandbox.cli("warm", "ops", "--bundle", sandbox.cache / name, "--target", "cpu:x86-64", OPLOADER_CACHE_DIR="other")
+    before = contents(sandbox.cache / name)
+    assert sandbox.origin(OPLOADER_CACHE_MAX_SIZE=1) == "compiled"
+    sandbox.cli("cache", "clear")
+    assert contents(sandbox.cache / name) == before
+
+
+def test_a_damaged_memo_counts_for_nothing(sandbox):
+    header = sandbox.write("system/v.h", "#define VALUE 1")
+    write_op(sandbox, "#include <v.h>")
+    compiler = {"OPLOADER_CXX": f"c++ -isystem {header.parent}"}
+    let_stamps_settle()
+    assert [value(sandbox, **compiler), value(sandbox, **compiler)] == [1, 1]
+    (memo,) = (sandbox.cache / "memos").iterdir()
+    header.write_text("#define VALUE 2")
+    memo.write_bytes(memo.read_bytes()[:52])  # With no stamps left, all of them would hold.
+    assert value(sandbox, **compiler) == 2
+    sandbox.cli("cache", "clear")
+    assert not contents(sandbox.cache)

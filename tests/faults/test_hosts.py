@@ -8,9 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from helpers import BUILD, CALL_SCALE_ADD, PACKAGE, ROOT, artifacts, lacking, manifest, need_compiler, one_impl, wrapper
-
-import oploader
+from helpers import BUILD, PACKAGE, artifacts, lacking, manifest, need_compiler, one_impl, wrapper
 
 
 def compiles(stderr):
@@ -189,18 +187,3 @@ def test_past_a_limit_the_refusal_needs_little_time_or_memory(sandbox, message):
     sandbox.write("ops/manifest.json", TOO_MUCH[message]())
     limits = ["prlimit", f"--as={512 << 20}", "--cpu=20"]
     assert message in sandbox.run([*limits, PACKAGE / "bin/oploader", "warm", "ops"], status=2).stderr
-
-
-def test_files_of_each_released_format_open(sandbox):
-    if oploader.devices()[0]["target"] == "cpu:armv8-a":
-        pytest.skip("the samples' code is for x86-64")
-    for samples in (ROOT / "tests/formats").iterdir():
-        shutil.rmtree(sandbox / "ops", ignore_errors=True)
-        shutil.copytree(samples, sandbox / "ops")
-        sandbox.cli("bundle", "verify", "ops/bundle", "--opset", "ops")
-        preload = "import oploader; assert oploader.load('ops').preload('ops/record')['loaded'] == 1" + CALL_SCALE_ADD
-        assert sandbox.origin(preload, OPLOADER_JIT="off") == "bundle"
-        shutil.rmtree(sandbox / "ops/bundle")
-        for path in artifacts(sandbox / "ops/cache"):
-            path.chmod(0o644)
-        assert sandbox.origin(preload, OPLOADER_JIT="off", OPLOADER_CACHE_DIR="ops/cache") == "cache"

@@ -70,7 +70,7 @@ def test_no_wrong_result_no_hang_and_nothing_left_behind(sandbox, caller, record
         os.utime(path, (0, 0))
     sandbox.cli("cache", "prune")
     files = [path for path in sandbox.cache.rglob("*") if path.is_file()]
-    assert {path.suffix for path in files} == {".opl"}
+    assert {path.suffix for path in files} == {".opl", ".memo"}
     assert sum(path.stat().st_size for path in files) <= 120 << 10
     assert not list(sandbox.temporary.iterdir())
 

@@ -2,20 +2,26 @@
 #include <cstdlib>
 #include <map>
 
+#include "common/compiler_output.h"
 #include "gpu/rtc.h"
 #include "manifest/manifest.h"
 #include "store/artifact.h"
+#include "store/dependencies.h"
 #include "store/record.h"
 #include "support/elf.h"
 #include "support/hash.h"
 #include "support/json.h"
+#include "support/memo.h"
 #include "variant/enumerate.h"
+#include "variant/macro_scan.h"
+#include "variant/source_text.h"
 
 namespace opl {
 namespace {
 
 void manifest(const std::string& text) {
-  const Manifest parsed(text, "/", "fuzz");
+  const Manifest parsed = Manifest::from_text(text, "/", "");
+  parsed.code_files();
   for (const std::string& name : parsed.op_names()) {
     const Op op = parsed.parse_op(name);
     for (const int64_t value : {int64_t{0}, int64_t{-1}, int64_t{3}, INT64_MAX, INT64_MIN}) {
@@ -41,17 +47,41 @@ void op_with(const std::string& declaration, const std::string& expression) {
 // Also with the checksum put right, which a fuzzer would never find.
 void artifact(const std::string& bytes) {
   catch_status([&] { Artifact::decode(bytes); }, [](const char*) {});
-  const Artifact decoded = Artifact::decode(cat("oploader artifact 1\n", digest(bytes), '\n', bytes));
+  const int format = bytes.find("jit_for") == std::string::npos ? 2 : 1;
+  const Artifact decoded = Artifact::decode(cat("oploader artifact ", format, '\n', digest(bytes), '\n', bytes));
   if (Artifact::decode(decoded.encode()).code != decoded.code) std::abort();
   decoded.inputs();
+  decode_dependencies(decoded.source_dependencies + decoded.system_dependencies.value_or(""));
   if (is_whole_elf(decoded.code)) elf_note(decoded.code, 3);
+}
+
+void source(const std::string& text) {
+  const SourceFile file(text);
+  MacroScan macros;
+  macros.add(SourceText(text).directives);
+  macros.assembled_question();
+  find_variable_uses({&file}, "f g");
+}
+
+void memo(const std::string& bytes) {
+  if (const auto decoded = decode_memo(cat("oploader memo 1\n", digest(bytes), '\n', bytes)))
+    latest_change(decoded->stamps);
+}
+
+void compiler_output(const std::string& text) {
+  plugin::BuildInputs inputs;
+  plugin::read_verbose_compile(text, inputs);
+  plugin::read_verbose_link(text, inputs);
+  plugin::prerequisites(plugin::without_verbosity(text));
 }
 
 const std::map<std::string, void (*)(const std::string&)> kParsers{
     {"manifest", manifest},
     {"declaration", [](const std::string& text) { op_with(text, "n"); }},
     {"expression", [](const std::string& text) { op_with("k: i32", text); }},
-    {"includes", [](const std::string& text) { scan_includes(text); }},
+    {"includes", source},
+    {"memo", memo},
+    {"compiler", compiler_output},
     {"artifact", artifact},
     {"record", [](const std::string& text) { parse_record(text, "fuzz"); }},
     {"symbol", [](const std::string& text) { plugin::gpu::probe_numbers(text); }},

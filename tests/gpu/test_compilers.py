@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import KERNELS, ROOT, SCALE_ADD, artifacts, contents, lacking, manifest, need_compiler, one_impl
+from helpers import KERNELS, ROOT, SCALE_ADD, artifacts, code_of, contents, lacking, manifest, need_compiler, one_impl
 
 import oploader
 
@@ -29,7 +29,7 @@ def test_every_built_in_variant_builds(sandbox, target):
     assert len(report["built"]) == len(artifacts(sandbox / "out")) >= 24
     name = target.partition(":")[2]
     for path in artifacts(sandbox / "out"):
-        code = path.read_bytes().split(b"\n", 4)[4]
+        code = code_of(path)
         assert code[48] == AMD_PROCESSORS[name] if name in AMD_PROCESSORS else f"-arch {name} ".encode() in code
     sandbox.cli("warm", "llm", "--target", target, "--bundle", "out", "--check")
     assert not list(sandbox.temporary.iterdir())
@@ -147,7 +147,7 @@ kCaptureInvalidated=CUDA_ERROR_STREAM_CAPTURE_INVALIDATED kCaptureImplicit=CUDA_
 kMultiprocessors=CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT kMajor=CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 kMinor=CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR kSharedOptIn=CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
 kMaxThreads=CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK kStaticShared=CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
-kMaxDynamicShared=CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+kPtxVersion=CU_FUNC_ATTRIBUTE_PTX_VERSION kMaxDynamicShared=CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 kNonPortableCluster=CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED
 kClusterDimension=CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
 kProgrammaticSerialization=CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION 2=CU_STREAM_CAPTURE_MODE_RELAXED

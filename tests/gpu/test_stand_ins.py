@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from helpers import BUILD, CALL_SCALE_ADD, KERNELS, PACKAGE, ROOT, manifest, need_compiler, one_impl
+from helpers import BUILD, CALL_SCALE_ADD, KERNELS, PACKAGE, ROOT, artifacts, code_of, manifest, need_compiler, one_impl
 
 DOUBLES = BUILD / "tests/doubles"
 PRELUDE = """
@@ -226,6 +226,21 @@ def test_clusters_and_dependent_launch(machine):
         assert [(e["cluster"], e["pdl"]) for e in machine.events("launch")] == [("2x1x1", "1"), ("none", "0")]
 
 
+@pytest.mark.parametrize("code", ["bundle", "binary"])
+def test_code_for_an_older_device_is_not_launched_early(cuda, code):
+    source = 'extern "C" __global__ void f(const float*) {}'
+    keys = {"backend": "cuda", "grid": "4", "launch": {"pdl": "true"}}
+    cuda.sandbox.write("ops/manifest.json", manifest(one_impl(source, ["x: f32[*r, n]"], ["x"], **keys)))
+    cuda.bundle("compute_80")
+    if code == "binary":
+        text = next((cuda.sandbox / "ops/bundle").rglob("*.opl")).read_text()
+        cuda.sandbox.write("ops/f.ptx", text[text.index("\n.version") :])
+        op = one_impl(None, ["x: f32[*r, n]"], ["x"], binaries={"sm_90": "f.ptx"}, **keys)
+        cuda.sandbox.write("ops/manifest.json", manifest(op))
+    assert cuda.loaded("ops.op(x)")[0] == code
+    assert [event["pdl"] for event in cuda.events("launch")] == ["0"]
+
+
 CUDA_FAULTS = [
     ({"LD_LIBRARY_PATH": None}, "NotAvailableError", "no NVIDIA driver (libcuda.so.1: cannot open"),
     ({"DOUBLE_VERSION": "stub"}, "NotAvailableError", "is the toolkit's stub, not a driver"),
@@ -331,7 +346,7 @@ def test_the_message_for_a_device_that_a_bundle_misses(cuda):
         "scale_add<f32, 64> is not available for cuda:sm_120a",
         "has only cuda:sm_80, cuda:sm_90a",
         "off (OPLOADER_JIT=off)",
-        "--target cuda:sm_120a --bundle",
+        "--target cuda:sm_120a --variant scale_add.2:BLOCK=64,T=f32 --bundle",
     ):
         assert part in printed
 
@@ -371,7 +386,7 @@ def test_rocm_binaries(rocm):
         "made/manifest.json", manifest(one_impl(SOURCE, ["mut x: f32[n]"], ["x", "n"], backend="rocm", grid="1"))
     )
     rocm.sandbox.cli("warm", "made", "--target", "rocm:gfx942")
-    code = next(rocm.sandbox.cache.rglob("*.opl")).read_bytes().split(b"\n", 4)[4]
+    code = code_of(*artifacts(rocm.sandbox.cache))
     (rocm.sandbox / "ops/k.co").write_bytes(code)
     assert use_binaries(rocm, {"gfx942": "k.co"}) == use_binaries(rocm, {"gfx9-4-generic": "k.co"}) == ""
     assert "is for rocm:gfx9-generic, which does not run on gfx942" in use_binaries(rocm, {"gfx9-generic": "k.co"})

@@ -39,4 +39,6 @@ def load(warp):
     for op in manifest["ops"].values():
         op.pop("ranges", None)  # Nothing checks them before a GPU launch.
         op["impls"] = [on_cpu(impl, warp) for impl in op["impls"] if "cuda" in impl["backend"]]
+    # Each launch sets them afresh.
+    manifest["private_variables"] = ["threadIdx", "blockIdx", "blockDim", "gridDim", "fibers", "scheduler", "current", "body", "stacks"]
     return oploader.load({**manifest, "include_dirs": [Path(__file__).parent, ROOT / "kernels/gpu"]})

@@ -40,8 +40,11 @@ OPL_EXPORT const char* opl_dtype_name(OplDType dtype);
 
 /* `source` is an installed op set's name, a manifest's path or its folder. */
 OPL_EXPORT OplStatus opl_load(const char* source, OplOpSet** set);
-/* `folder` is where the manifest's relative paths start. */
+/* `folder` is where the manifest's relative paths start. Its bundle is bundle/ in that folder, unless that is ".". */
 OPL_EXPORT OplStatus opl_load_text(const char* manifest, const char* folder, OplOpSet** set);
+/* The same with the bundle's folder named, or NULL for none. */
+OPL_EXPORT OplStatus opl_load_text_with_bundle(const char* manifest, const char* folder, const char* bundle,
+                                               OplOpSet** set);
 OPL_EXPORT void opl_close(OplOpSet* set);
 OPL_EXPORT const char* opl_set_name(const OplOpSet* set);
 /* What opl_load() takes to open it again from any folder: its installed name, or its manifest's path. */
@@ -96,7 +99,7 @@ OPL_EXPORT const OplOpInfo* opl_op_info(const OplOp* op);
 /* ---- Calls ---- */
 
 /* What the library may need from whoever calls it. Zero it and set `size`; all else is optional. The callbacks run
- * on the calling thread. */
+ * on the calling thread. Members that `size` does not cover count as zero. */
 typedef struct OplCaller {
   size_t size;
   void* user;

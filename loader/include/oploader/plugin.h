@@ -1,8 +1,9 @@
 /* The plugin ABI. A plugin is a shared library named liboploader_<backend>.so that exports oploader_plugin().
  *
- * A struct that starts with `size` only ever grows at its end. Every entry may be called from several threads at
- * once, and none may let an exception out. Pointers that the host passes are valid until the entry returns.
- * Targets cross this boundary without their backend: "x86-64-v3", not "cpu:x86-64-v3". */
+ * A struct that starts with `size` only ever grows at its end: read a later member only if `size` covers it. The others
+ * never change; what is new comes as a flag, a reply's field or a member of one that can grow. Every entry may be
+ * called from several threads at once, and none may let an exception out. Pointers that the host passes are valid until
+ * the entry returns. Targets cross this boundary without their backend: "x86-64-v3", not "cpu:x86-64-v3". */
 #ifndef OPLOADER_PLUGIN_H
 #define OPLOADER_PLUGIN_H
 
@@ -147,7 +148,7 @@ enum { OPL_PLUGIN_HOST_MEMORY = 1 /* the host can read its tensors, and a launch
 typedef struct OplPlugin {
   size_t size;
   uint32_t abi_version;
-  uint32_t recipe_version; /* raise it to retire what earlier versions of the plugin compiled */
+  uint32_t recipe_version; /* raise it to have caches rebuilt; bundles keep serving */
   const char* name;
   const char* evidence; /* what the plugin has been run against: hardware, the real compiler, or test doubles */
   uint32_t flags;
@@ -174,10 +175,15 @@ typedef struct OplPlugin {
   /* 0 if code built for `built` does not run on `device`; otherwise higher is better. Either may be any text. */
   int32_t (*rank)(const char* built, const char* device);
   /* Finds the compiler without running it. Replies its "path", an "id" that changes whenever its output may, and a
-   * "locator" for `compile`. `target` is "" if any will do. */
+   * "locator" for `compile`. `target` is "" if any will do. For a wrapper, whose own file does not tell what it runs,
+   * also replies each word of a command as a "question": the host runs it once, and adds its output to the id. */
   OplStatus (*toolchain)(const char* kind, const char* target, OplReply* reply);
   /* Runs in a worker process. Replies "code", "signature" (OplParamType structs; left out if the compiler cannot
-   * tell), "metadata" (text), the compiler's "version" and, if it is not the one asked for, the "target". */
+   * tell), "metadata" (text), the compiler's "version" and, if it is not the one asked for, the "target".
+   * So that a cache entry is rebuilt when they change, it should also reply each "header" that the compiler read, each
+   * "header folder" that it searches by itself, in order, each other "file" or program that went into the code, and
+   * each "missing file" that would have. The host itself sees what a compiler inside the worker opens.
+   * A compile error that is sure to come again should have the field "lasts", so that it is remembered. */
   OplStatus (*compile)(const OplBuild* build, OplReply* reply);
   /* Kernels are never unloaded. OPL_NOT_AVAILABLE makes the host try its next candidate. */
   OplStatus (*load)(const OplCode* code, void** kernel, OplReply* reply);
@@ -196,6 +202,9 @@ typedef struct OplPlugin {
   /* For the same: checks what the plugin takes for granted. Replies "holds" or "fails" for each assumption, with a
    * line that states it and a line that says what was found. */
   OplStatus (*assumptions)(int32_t device, OplReply* reply);
+  /* Code that was compiled under a lower `recipe_version` is known to be wrong, and is never loaded, not even from a
+   * bundle. Artifacts of format 1 do not tell theirs, and count as 0. */
+  uint32_t oldest_right_version;
 } OplPlugin;
 
 OPL_EXPORT const OplPlugin* oploader_plugin(void);

@@ -1,0 +1,1 @@
+// Only a macro could name this.

@@ -1,0 +1,3 @@
+#define NAME "two.h"
+#include NAME
+void f(int* out) { *out = VALUE; }

@@ -1,0 +1,2 @@
+#include <library.h>
+void f(int* out) { *out = VALUE; }
