@@ -20,6 +20,9 @@ endfunction()
 function(oploader_link_host target path)
   target_link_libraries(${target} PRIVATE oploader)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${path} BUILD_WITH_INSTALL_RPATH ON)
+  # A DT_RUNPATH would hide the program's own DT_RPATH, by which conda's Python finds its newer libstdc++. The system's
+  # would be loaded in its place, and whatever needs the newer one could then not be imported.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endfunction()
 
 # Ships files or folders under share/oploader. The build tree links to them, so edits show at once.

@@ -6,9 +6,13 @@ target_link_libraries(opl_support PUBLIC opl_options deps::json Threads::Threads
                                   PRIVATE deps::xxhash deps::spdlog)
 
 file(GLOB host_sources CONFIGURE_DEPENDS manifest/*.cpp plugin/*.cpp variant/*.cpp store/*.cpp build/*.cpp
-     resolve/*.cpp dispatch/*.cpp tasks/*.cpp verify/*.cpp)
+     resolve/*.cpp runtime/*.cpp call/*.cpp tasks/*.cpp verify/*.cpp)
 add_library(opl_host STATIC ${host_sources})
 target_link_libraries(opl_host PUBLIC opl_support)
+# Code that runs once takes longer to page in than to run.
+set(cold_sources ${host_sources})
+list(FILTER cold_sources INCLUDE REGEX "/loader/(store|build|resolve|tasks|verify)/|/(.*_parser|verdicts|find_code|load|kernels|route|signature|variable_users)\\.cpp$")
+set_source_files_properties(${cold_sources} api/tasks.cpp api/describe.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 add_library(oploader SHARED ${api_sources})

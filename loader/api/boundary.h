@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "dispatch/op_set.h"
+#include "runtime/op_set.h"
+#include "support/deep_stack.h"
 
 namespace opl {
 
@@ -11,7 +12,7 @@ void set_last_error(std::string_view subject, const char* message);
 // Runs the body of a C function. `subject` starts the message of any failure.
 template <class Work>
 OplStatus at_boundary(std::string_view subject, Work&& work) {
-  return catch_status(work, [&](const char* message) { set_last_error(subject, message); });
+  return catch_status([&] { on_deep_stack(work); }, [&](const char* message) { set_last_error(subject, message); });
 }
 
 template <class Pointer>

@@ -1,5 +1,6 @@
 #include "api/boundary.h"
-#include "dispatch/call.h"
+#include "call/call.h"
+#include "call/questions.h"
 
 using namespace opl;
 
@@ -11,7 +12,7 @@ OplStatus with_call(const OplOp* handle, const OplValue* values, size_t count, c
   const auto work = [&] {
     const size_t most = required(op, "op")->info().count;
     if (count > most) fail(OPL_ARGUMENT_ERROR, "it takes at most ", most, " arguments, not ", count);
-    action(*op, Arguments{count == 0 ? values : required(values, "values"), count}, *WholeCaller(caller));
+    action(Call{*op, {count == 0 ? values : required(values, "values"), count}, *WholeCaller(caller)});
   };
   return catch_status(work, [&](const char* message) { set_last_error(op ? op->info().name : "", message); });
 }
@@ -19,8 +20,7 @@ OplStatus with_call(const OplOp* handle, const OplValue* values, size_t count, c
 }  // namespace
 
 OplStatus opl_call(const OplOp* op, const OplValue* values, size_t count, const OplCaller* caller) {
-  return with_call(op, values, count, caller,
-                   [](const LiveOp& live, Arguments arguments, const OplCaller& from) { call(live, arguments, from); });
+  return with_call(op, values, count, caller, [](const Call& call) { run_call(call); });
 }
 
 OplStatus opl_supports(const OplOp* op, const OplValue* values, size_t count, const OplCaller* caller) {
@@ -32,8 +32,8 @@ OplStatus opl_prepare(const OplOp* op, const OplValue* values, size_t count, con
 }
 
 OplStatus opl_explain(const OplOp* op, const OplValue* values, size_t count, const OplCaller* caller, char** text) {
-  return with_call(op, values, count, caller, [&](const LiveOp& live, Arguments arguments, const OplCaller& from) {
+  return with_call(op, values, count, caller, [&](const Call& call) {
     char*& result = *required(text, "text");
-    result = copy_text(explain(live, arguments, from));
+    result = copy_text(explain(call));
   });
 }

@@ -57,6 +57,17 @@ Json argument_json(const Op& op, const Argument& argument) {
           {"dimensions", dimensions}};
 }
 
+Json source_json(const Op& op, const ValueSource& source) {
+  constexpr const char* kKinds[] = {"given type", "default type", "first type", "dimension", "absence"};
+  Strings needs;
+  for (const int slot : source.needs) needs.push_back(op.slots[slot].name);
+  return {{"name", op.slots[source.slot].name},
+          {"kind", kKinds[static_cast<int>(source.kind)]},
+          {"argument", source.argument},
+          {"dimension", source.dimension},
+          {"needs", needs}};
+}
+
 // The slots that the op's own declarations reach; impls have others, which may share their names.
 SlotSet declared_slots(const Op& op) {
   SlotSet read;
@@ -69,7 +80,7 @@ SlotSet declared_slots(const Op& op) {
 }  // namespace
 
 Json op_json(const Op& op) {
-  Json entry{{"name", op.name}, {"doc", op.doc}, {"arguments", Json::array()}};
+  Json entry{{"name", op.name}, {"doc", op.doc}, {"arguments", Json::array()}, {"sources", Json::array()}};
   for (const char* key : {"types", "dtype_ids", "let"}) entry[key] = Json::object();
   for (int i = 0; i < op.passed_count; ++i) entry["arguments"].push_back(argument_json(op, op.arguments[i]));
   for (const TypeVariable& type : op.types) {
@@ -78,6 +89,8 @@ Json op_json(const Op& op) {
       entry["dtype_ids"][dtype.framework_name()] = dtype.id;
     }
   }
+  for (const ValueSource& source : op.type_sources) entry["sources"].push_back(source_json(op, source));
+  for (const ValueSource& source : op.size_sources) entry["sources"].push_back(source_json(op, source));
   const SlotSet declared = declared_slots(op);
   for (size_t i = 0; i < op.slots.size(); ++i) {
     if (declared[i] && op.slots[i].kind == Slot::Kind::Let)

@@ -2,7 +2,7 @@
 #include "api/boundary.h"
 #include "api/describe.h"
 #include "api/reports.h"
-#include "dispatch/caller.h"
+#include "runtime/caller.h"
 #include "tasks/merge.h"
 #include "tasks/source_digest.h"
 #include "tasks/wanted.h"

@@ -32,7 +32,8 @@ std::string plain_cause(const std::string& output, const Recipe& recipe, const I
     if (!probe.file || !is_wide_text(probe.file->text)) continue;
     if (probe.file == &walk.source() || has(output, probe.location.path.filename().native()))
       return cat(walk.search().real(probe.location),
-                 " is UTF-16 or UTF-32, which compilers do not read; save it as UTF-8");
+                 " is UTF-16 or UTF-32, which compilers do not read.\nSave it as UTF-8, or convert it:\n  ",
+                 "iconv -f UTF-16 -t UTF-8 OLD > NEW");
   }
   // Whatever follows an error in the entry comes from the code that is generated around it, and would only confuse.
   const Strings lines = split(output, '\n');

@@ -127,15 +127,17 @@ void collect_slots(const Expression& expression, const std::vector<Slot>& slots,
   }
 }
 
-int root(const Expression& expression) { return static_cast<int>(expression.nodes.size()) - 1; }
-
 }  // namespace
 
-bool Expression::is_linear_in(int slot) const { return degree(*this, root(*this), slot) == 1; }
+bool Expression::divides_integers() const {
+  return std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.operation == Divide && !node.is_real; });
+}
+
+bool Expression::is_linear_in(int slot) const { return degree(*this, root(), slot) == 1; }
 
 std::vector<int64_t> Expression::outcomes() const {
   std::vector<int64_t> outcomes;
-  if (!collect_outcomes(*this, root(*this), outcomes)) return {};
+  if (!collect_outcomes(*this, root(), outcomes)) return {};
   std::sort(outcomes.begin(), outcomes.end());
   outcomes.erase(std::unique(outcomes.begin(), outcomes.end()), outcomes.end());
   return outcomes;
@@ -158,14 +160,37 @@ std::optional<int64_t> Values::try_slot(int slot) {
 
 std::optional<int64_t> Values::try_evaluate(const Expression& expression) {
   int64_t result = 0;
-  if (!expression || !compute(expression, root(expression), result)) return std::nullopt;
+  if (!expression || !compute(expression, expression.root(), result)) return std::nullopt;
   return result;
 }
 
-int64_t Values::work_out(const Expression& expression) {
-  const std::optional<int64_t> value = try_evaluate(expression);
-  if (!value) fail(OPL_ARGUMENT_ERROR, "the arguments do not determine '", expression.text, "'");
-  return *value;
+int64_t Values::evaluate_node(const Expression& expression, int position) {
+  int64_t result = 0;
+  if (!expression || !compute(expression, position, result))
+    fail(OPL_ARGUMENT_ERROR, "the arguments do not determine '", expression.text, "'");
+  return result;
+}
+
+double Values::evaluate_real(const Expression& expression, int position) {
+  const Expression::Node& node = expression.nodes[position];
+  if (!node.is_real) return static_cast<double>(evaluate_node(expression, position));
+  const auto operand = [&](int k) { return evaluate_real(expression, node.operands[k]); };
+  switch (node.operation) {
+    case Negate:
+      return -operand(0);
+    case Add:
+      return operand(0) + operand(1);
+    case Subtract:
+      return operand(0) - operand(1);
+    case Multiply:
+      return operand(0) * operand(1);
+    case Divide:
+      return operand(0) / operand(1);
+    case Choose:
+      return operand(operand(0) != 0 ? 1 : 2);
+    default:
+      return std::bit_cast<double>(node.value);
+  }
 }
 
 bool Values::compute(const Expression& expression, int position, int64_t& result) {

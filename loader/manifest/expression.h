@@ -11,7 +11,7 @@ namespace opl {
 constexpr int kMostSlots = 512;
 using SlotSet = std::bitset<kMostSlots>;
 
-// 64-bit integer arithmetic over an op's slots.
+// 64-bit integer arithmetic over an op's slots. In a param it may also be of doubles.
 struct Expression {
   enum class Operation : uint8_t {
     Number,
@@ -47,13 +47,17 @@ struct Expression {
   struct Node {
     Operation operation;
     int operands[3];  // positions of earlier nodes
-    int64_t value;    // the number or the slot
+    int64_t value;    // the number, a real one's bits, or the slot
+    bool is_real;
   };
 
   std::string text;
   std::vector<Node> nodes;  // the root is last; none if the manifest gives no expression
 
   explicit operator bool() const { return !nodes.empty(); }
+  int root() const { return static_cast<int>(nodes.size()) - 1; }
+  bool is_real() const { return !nodes.empty() && nodes.back().is_real; }
+  bool divides_integers() const;
   // The slot, if the expression is nothing but its name; else -1.
   int bare_slot() const {
     return nodes.size() == 1 && nodes[0].operation == Operation::Name ? static_cast<int>(nodes[0].value) : -1;
@@ -89,6 +93,8 @@ struct Slot {
   int dimension = 0;
   Expression definition{};     // of a Let or a Constant
   std::vector<int> members{};  // the strides of a Same
+
+  bool is_stride() const { return kind == Kind::Stride || kind == Kind::OuterStride || kind == Kind::InnerRows; }
 };
 
 // The slots that an expression reads, directly or through definitions, and those that it names itself.
@@ -114,11 +120,12 @@ class Values {
   std::optional<int64_t> try_slot(int slot);
   int64_t evaluate(const Expression& expression) {
     const int slot = expression.bare_slot();
-    return slot >= 0 && known_[slot] ? values_[slot] : work_out(expression);
+    return slot >= 0 && known_[slot] ? values_[slot] : evaluate_node(expression, expression.root());
   }
+  int64_t evaluate_node(const Expression& expression, int position);
+  double evaluate_real(const Expression& expression, int position);
 
  private:
-  int64_t work_out(const Expression& expression);
   bool compute(const Expression& expression, int position, int64_t& result);
 
   const std::vector<Slot>* slots_;

@@ -1,6 +1,7 @@
 #include "manifest/expression_parser.h"
 
 #include <bit>
+#include <charconv>
 
 #include "support/error.h"
 #include "support/json.h"
@@ -28,6 +29,8 @@ constexpr Infix kInfixes[] = {
     {"*", Multiply, 10},     {"/", Divide, 10},    {"%", Remainder, 10},
 };
 
+constexpr Operation kRealOperations[] = {Negate, Add, Subtract, Multiply, Divide, Choose};
+
 class Parser {
  public:
   Parser(Tokens& tokens, Scope& scope, ExpressionUse use) : tokens_(tokens), scope_(scope), use_(use) {}
@@ -42,7 +45,11 @@ class Parser {
   int add(Operation operation, int a = -1, int b = -1, int c = -1, int64_t value = 0) {
     if (nodes_.size() == kMostTerms)
       fail(OPL_MANIFEST_ERROR, "an expression has more than the limit of ", kMostTerms, " terms");
-    nodes_.push_back({operation, {a, b, c}, value});
+    const auto is_real = [&](int operand) { return operand >= 0 && nodes_[operand].is_real; };
+    const bool has_reals = is_real(a) || is_real(b) || is_real(c);
+    if (has_reals && std::count(std::begin(kRealOperations), std::end(kRealOperations), operation) == 0)
+      fail(OPL_MANIFEST_ERROR, "a number with a point can only be used with + - * / and ?:");
+    nodes_.push_back({operation, {a, b, c}, value, has_reals});
     return static_cast<int>(nodes_.size()) - 1;
   }
   int number(int64_t value) { return add(Number, -1, -1, -1, value); }
@@ -85,6 +92,7 @@ class Parser {
     if (tokens_.accept("!")) return add(Not, operand());
     if (tokens_.accept("~")) return add(Complement, operand());
     if (tokens_.accept("(")) return closed(conditional());
+    if (use_ == ExpressionUse::Param && tokens_.peek().find('.') != std::string_view::npos) return real();
     if (!is_identifier(tokens_.peek())) return number(integer());
     const bool compared = tokens_.position() == compared_;
     const std::string name = tokens_.name();
@@ -103,6 +111,17 @@ class Parser {
     if (!value) tokens_.unexpected("a name or a 64-bit decimal integer");
     tokens_.take();
     return *value;
+  }
+
+  int real() {
+    const std::string_view text = tokens_.peek();
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc{} || end != text.end()) tokens_.unexpected("a number such as 1.0 or 2.5e-3");
+    tokens_.take();
+    const int node = number(std::bit_cast<int64_t>(value));
+    nodes_[node].is_real = true;
+    return node;
   }
 
   // In a dimension a new name is a size, even one spelt like a choice, unless it is compared.

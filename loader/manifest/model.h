@@ -55,28 +55,25 @@ struct Argument {
   Expression most;
   ExampleValues example;
 
+  bool only_in_params = false;  // an Integer on which no plan depends
+
   bool is_tensor() const { return form == Form::Tensor; }
   bool written() const { return role != Role::Input; }
 };
 
 struct Param {
-  enum class Form : uint8_t { Tensor, Real, Integer, Null, Stream, Allocator, Begin, End, Text, DType };
+  enum class Form : uint8_t { Tensor, Real, Number, Null, Stream, Allocator, Begin, End, Text, DType };
 
   std::string text;
-  Form form = Form::Integer;
+  Form form = Form::Number;
   int argument = -1;      // of a Tensor or a Real
-  Expression expression;  // of an Integer or a DType; for a Text, which of `words`
+  Expression expression;  // of a Number or a DType; for a Text, which of `words`
+  bool varies = false;  // a Number that reads an argument which is `only_in_params`
+  std::vector<int> fixed_slots;  // the others that it then reads, lets aside
   Strings words;
   uint8_t wrapping = 0;  // OPL_TYPE_BOXED and the flags of lists
   bool cast = false;
   std::optional<DType> stated;  // "n: i32"
-};
-
-// The strides that a step takes of a tensor that it is passed.
-struct TakenStrides {
-  int argument;
-  uint32_t dimensions;  // a bit each
-  bool two_levels;      // outer_stride and inner_rows
 };
 
 struct LaunchKey {
@@ -113,7 +110,6 @@ struct Step {
   std::map<int, std::map<int64_t, std::string>> spellings;  // by slot, then value
 
   std::vector<Param> params;
-  std::vector<TakenStrides> strides;
   std::vector<int> same_strides;  // slots
   std::vector<Expression> grid;
   std::vector<Expression> block;
@@ -133,6 +129,23 @@ struct Impl {
   std::vector<Step> steps;
 };
 
+// A place that a type or a size can come from. Of those for one slot, the first that applies to a call counts.
+struct ValueSource {
+  enum class Kind : uint8_t {
+    GivenType,    // the dtype of the argument, if it is passed
+    DefaultType,  // a dtype argument's default
+    FirstType,    // the first that the type variable lists
+    Dimension,    // what makes that dimension fit, if the tensor is passed and `needs` are known
+    Absence,      // 0, if the optional tensor is left out
+  };
+
+  Kind kind;
+  int slot;
+  int argument;
+  int dimension = 0;
+  std::vector<int> needs{};  // the other sizes that the dimension reads
+};
+
 struct Op {
   std::string name;
   std::string doc;
@@ -140,6 +153,9 @@ struct Op {
   std::vector<Argument> arguments;  // args, outputs, then the scratch of every impl
   int passed_count = 0;             // args and outputs
   std::vector<Slot> slots;
+  std::vector<ValueSource> type_sources;
+  std::vector<ValueSource> size_sources;
+  std::vector<int> integers_in_params;  // the arguments that are `only_in_params`
   std::vector<Expression> require;
   std::vector<Impl> impls;
   int step_count = 0;

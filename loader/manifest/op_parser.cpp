@@ -3,6 +3,8 @@
 #include "manifest/declaration.h"
 #include "manifest/expression_parser.h"
 #include "manifest/impl_parser.h"
+#include "manifest/params_parser.h"
+#include "manifest/value_sources.h"
 #include "support/error.h"
 #include "support/json.h"
 
@@ -41,31 +43,6 @@ void parse_arguments(const JsonObject& object, Scope& scope) {
                [&] { parse_dimensions(i, scope); });
   }
   in_context("let", [&] { parse_definitions(let, scope); });
-}
-
-// A call that passes every tensor must be able to work out every size and type.
-void check_determined(const Op& op) {
-  SlotSet known;
-  for (size_t i = 0; i < op.slots.size(); ++i) {
-    known[i] = op.slots[i].kind != Slot::Kind::Size && op.slots[i].kind != Slot::Kind::Type;
-  }
-  for (bool progress = true; progress;) {
-    const SlotSet before = known;
-    for (const Argument& argument : op.arguments) {
-      if (argument.type_variable >= 0) known.set(op.types[argument.type_variable].slot);
-      for (const Expression& dimension : argument.dimensions) {
-        if (const int size = solvable_size(op, dimension, known); size >= 0) known.set(size);
-      }
-    }
-    progress = known != before;
-  }
-  for (size_t i = 0; i < op.slots.size(); ++i) {
-    if (known[i]) continue;
-    const Slot& slot = op.slots[i];
-    if (slot.kind == Slot::Kind::Type) fail(OPL_MANIFEST_ERROR, "types: no argument uses ", slot.name);
-    fail(OPL_MANIFEST_ERROR, "no dimension determines the size '", slot.name,
-         "'; it must stand alone in one, or as in 2*", slot.name, " + 1");
-  }
 }
 
 void parse_range(const std::string& name, const Json& bounds, Scope& scope) {
@@ -138,24 +115,6 @@ void parse_example(const std::string& name, const Json& value, const Scope& scop
 
 }  // namespace
 
-int solvable_size(const Op& op, const Expression& dimension, const SlotSet& known) {
-  int unknown = -1;
-  for (const Expression::Node& node : dimension.nodes) {
-    if (node.operation != Expression::Operation::Name) continue;
-    const int slot = static_cast<int>(node.value);
-    if (op.slots[slot].kind == Slot::Kind::Let) {
-      const SlotSet missing = slots_read(op.slots[slot].definition, op.slots) & ~known;
-      for (size_t i = 0; i < op.slots.size(); ++i) {
-        if (missing[i] && op.slots[i].kind == Slot::Kind::Size) return -1;
-      }
-    } else if (!known[slot]) {
-      if (op.slots[slot].kind != Slot::Kind::Size || (unknown >= 0 && unknown != slot)) return -1;
-      unknown = slot;
-    }
-  }
-  return unknown >= 0 && dimension.is_linear_in(unknown) ? unknown : -1;
-}
-
 Op parse_op(const std::string& name, const Json& value) {
   const JsonObject object(
       value, {"doc", "types", "args", "outputs", "let", "require", "ranges", "inplace", "example", "impls"},
@@ -166,7 +125,7 @@ Op parse_op(const std::string& name, const Json& value) {
   Scope scope(op);
   parse_types(object, scope);
   parse_arguments(object, scope);
-  check_determined(op);
+  list_value_sources(op);
   for (const std::string& text : object.texts("require")) {
     op.require.push_back(in_context("require", [&] { return parse_expression(text, scope); }));
   }
@@ -177,6 +136,7 @@ Op parse_op(const std::string& name, const Json& value) {
     in_context(cat("impl ", op.impls.size() + 1), [&] { op.impls.push_back(parse_impl(impl, scope)); });
   }
   if (op.impls.empty()) fail(OPL_MANIFEST_ERROR, "impls: the op needs at least one");
+  mark_integers_in_params(op);
   return op;
 }
 

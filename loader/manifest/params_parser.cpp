@@ -39,7 +39,7 @@ Param parse_library_param(const Json& value, const Step& step, Scope& scope) {
   if (const Json* number = object.find("boxed")) {
     param = parse_param(expression_text(*number), step, scope);
     param.wrapping = OPL_TYPE_BOXED;
-    if (param.form != Form::Real && param.form != Form::Integer) fail(OPL_MANIFEST_ERROR, "only a number can be boxed");
+    if (param.form != Form::Real && param.form != Form::Number) fail(OPL_MANIFEST_ERROR, "only a number can be boxed");
   } else if (object.find("dtype")) {
     param.form = Form::DType;
     param.expression = parse_expression(object.text("dtype"), scope);
@@ -89,7 +89,7 @@ void parse_list(const Json& items, Step& step, Scope& scope) {
   const size_t first = step.params.size();
   for (const Json& item : items) {
     Param& param = step.params.emplace_back(parse_param(expression_text(item), step, scope));
-    const bool allowed = param.form == Form::Tensor || param.form == Form::Integer || param.form == Form::Real;
+    const bool allowed = param.form == Form::Tensor || param.form == Form::Number || param.form == Form::Real;
     if (!allowed || param.form != step.params[first].form || param.stated != step.params[first].stated)
       fail(OPL_MANIFEST_ERROR, "the list ", json_text(items), " must hold only tensors, or numbers of one type");
     param.wrapping = OPL_TYPE_LIST_ITEM;
@@ -109,25 +109,44 @@ void check_split(const Step& step) {
     fail(OPL_MANIFEST_ERROR, "a split's threads cannot use 'allocator'; declare scratch");
 }
 
-void find_taken_strides(Step& step, const Op& op) {
+void find_same_strides(Step& step, const Op& op) {
   SlotSet read;
   for (const Param& param : step.params) read |= slots_read(param.expression, op.slots);
-  for (const Param& param : step.params) {
-    if (param.form != Form::Tensor) continue;
-    TakenStrides taken{param.argument, 0, false};
-    int level_slots = 0;
-    for (size_t i = 0; i < op.slots.size(); ++i) {
-      const Slot& slot = op.slots[i];
-      if (!read[i] || slot.argument != param.argument) continue;
-      if (slot.kind == Slot::Kind::Stride) taken.dimensions |= 1U << slot.dimension;
-      if (slot.kind == Slot::Kind::OuterStride || slot.kind == Slot::Kind::InnerRows) ++level_slots;
-    }
-    taken.two_levels = level_slots == 2;
-    step.strides.push_back(taken);
+  for (int i = 0; i < std::ssize(op.slots); ++i) {
+    if (read[i] && op.slots[i].kind == Slot::Kind::Same) step.same_strides.push_back(i);
   }
+}
+
+// The slots on which a call's plan depends: all that is read, but by params that are only numbers.
+SlotSet planned_slots(const Op& op) {
+  SlotSet planned;
+  const auto add = [&](const Expression& expression) { planned |= slots_read(expression, op.slots); };
+  const auto add_all = [&](const std::vector<Expression>& list) { std::for_each(list.begin(), list.end(), add); };
+  SlotSet strides;
   for (size_t i = 0; i < op.slots.size(); ++i) {
-    if (read[i] && op.slots[i].kind == Slot::Kind::Same) step.same_strides.push_back(static_cast<int>(i));
+    strides[i] = op.slots[i].is_stride();
+    if (op.slots[i].kind == Slot::Kind::Constant) add(op.slots[i].definition);
   }
+  add_all(op.require);
+  for (const Argument& argument : op.arguments) {
+    add_all(argument.dimensions);
+    add(argument.least);
+    add(argument.most);
+  }
+  for (const Impl& impl : op.impls) {
+    add(impl.when);
+    for (const Step& step : impl.steps) {
+      for (const Expression* expression : {&step.when, &step.shared, &step.split}) add(*expression);
+      add_all(step.grid);
+      add_all(step.block);
+      for (const LaunchKey& key : step.launch) add_all(key.values);
+      // Whether a param tells the kernel a stride may depend on the rest of it.
+      for (const Param& param : step.params) {
+        if (param.form != Form::Number || (slots_read(param.expression, op.slots) & strides).any()) add(param.expression);
+      }
+    }
+  }
+  return planned;
 }
 
 }  // namespace
@@ -135,11 +154,38 @@ void find_taken_strides(Step& step, const Op& op) {
 void parse_params(const Json& list, Step& step, Scope& scope) {
   if (!list.is_array()) fail(OPL_MANIFEST_ERROR, "expected a list, not ", list.type_name());
   for (const Json& value : list) {
-    value.is_array() ? parse_list(value, step, scope) : step.params.push_back(parse_param(value, step, scope));
+    if (value.is_array()) {
+      parse_list(value, step, scope);
+    } else {
+      step.params.push_back(parse_param(value, step, scope));
+    }
     if (step.params.size() > kMostParams) fail(OPL_MANIFEST_ERROR, "more than the limit of ", kMostParams);
   }
   if (step.split) check_split(step);
-  find_taken_strides(step, scope.op());
+  find_same_strides(step, scope.op());
+}
+
+void mark_integers_in_params(Op& op) {
+  const SlotSet planned = planned_slots(op);
+  SlotSet varying;
+  for (int i = 0; i < op.passed_count; ++i) {
+    Argument& argument = op.arguments[i];
+    if (argument.form != Argument::Form::Integer || planned[argument.slot]) continue;
+    argument.only_in_params = true;
+    op.integers_in_params.push_back(i);
+    varying.set(argument.slot);
+  }
+  for (Impl& impl : op.impls) {
+    for (Step& step : impl.steps) {
+      for (Param& param : step.params) {
+        const SlotSet read = slots_read(param.expression, op.slots);
+        param.varies = (read & varying).any();
+        for (int i = 0; param.varies && i < std::ssize(op.slots); ++i) {
+          if (read[i] && !varying[i] && op.slots[i].kind != Slot::Kind::Let) param.fixed_slots.push_back(i);
+        }
+      }
+    }
+  }
 }
 
 }  // namespace opl

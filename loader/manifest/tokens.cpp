@@ -5,11 +5,29 @@
 #include "support/error.h"
 
 namespace opl {
+namespace {
+
+size_t end_of_word(std::string_view text, size_t start) {
+  return std::find_if_not(text.begin() + start, text.end(), is_word_character) - text.begin();
+}
+
+// "1.5" does, but not the range "1..5".
+bool has_fraction(std::string_view text, size_t digits) {
+  const std::string_view after = text.substr(digits);
+  return after.starts_with('.') && !after.starts_with("..") && parse_integer(text.substr(0, digits));
+}
+
+}  // namespace
 
 void Tokens::advance() {
   const size_t start = std::min(text_.find_first_not_of(" \t\r\n", position() + token_.size()), text_.size());
   const std::string_view rest = text_.substr(start);
-  size_t length = std::find_if_not(rest.begin(), rest.end(), is_word_character) - rest.begin();
+  size_t length = end_of_word(rest, 0);
+  if (has_fraction(rest, length)) {
+    length = end_of_word(rest, length + 1);
+    const std::string_view exponent = rest.substr(length - 1, 2);
+    if (exponent == "e-" || exponent == "e+") length = end_of_word(rest, length + 1);
+  }
   if (length == 0) {
     length = 1;
     for (const std::string_view pair : {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"}) {

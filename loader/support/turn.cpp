@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
+#include <map>
 #include <thread>
 
 #include "support/file_lock.h"
@@ -22,8 +22,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kLongestSilence = 10s;
 
 // With the process id, so that a forked child does not wait for threads that it does not have.
-std::set<std::pair<pid_t, std::string>>& turns_taken() {
-  static auto* const turns = new std::set<std::pair<pid_t, std::string>>;
+std::map<std::pair<pid_t, std::string>, std::thread::id>& turns_taken() {
+  static auto* const turns = new std::map<std::pair<pid_t, std::string>, std::thread::id>;
   return *turns;
 }
 
@@ -67,9 +67,17 @@ void Turn::release_to_threads() {
   turns_taken().erase({getpid(), name_});
 }
 
+bool Turn::take_from_threads() {
+  const StateLock lock;
+  const auto [turn, is_new] = turns_taken().try_emplace({getpid(), name_}, std::this_thread::get_id());
+  if (!is_new && turn->second == std::this_thread::get_id())
+    fail(OPL_SYSTEM_ERROR, "its code is being built by the call that this one interrupted, as from a signal handler");
+  return is_new;
+}
+
 void Turn::wait_for_threads(const Poll& poll) {
   for (const auto start = Clock::now();; pause_after(Clock::now() - start)) {
-    if (const StateLock lock; turns_taken().emplace(getpid(), name_).second) return;
+    if (take_from_threads()) return;
     poll();
   }
 }

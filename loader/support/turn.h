@@ -18,6 +18,7 @@ class Turn {
   void show_life() const;
 
  private:
+  bool take_from_threads();
   void wait_for_threads(const Poll& poll);
   void wait_for_processes(const Poll& poll);
   void release_to_threads();

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "build/parallel.h"
-#include "dispatch/find_code.h"
+#include "runtime/find_code.h"
 #include "support/settings.h"
 #include "tasks/wanted.h"
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "dispatch/op_set.h"
+#include "runtime/op_set.h"
 
 namespace opl {
 

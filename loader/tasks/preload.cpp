@@ -3,7 +3,7 @@
 #include <set>
 
 #include "build/parallel.h"
-#include "dispatch/load.h"
+#include "runtime/load.h"
 #include "support/log.h"
 #include "tasks/wanted.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dispatch/kernels.h"
+#include "runtime/kernels.h"
 #include "resolve/counters.h"
 
 namespace opl {

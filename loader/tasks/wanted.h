@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dispatch/op_set.h"
+#include "runtime/op_set.h"
 #include "store/record.h"
 
 namespace opl {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "build/parallel.h"
-#include "dispatch/caller.h"
-#include "dispatch/find_code.h"
+#include "runtime/caller.h"
+#include "runtime/find_code.h"
 #include "support/log.h"
 #include "tasks/source_digest.h"
 #include "tasks/wanted.h"

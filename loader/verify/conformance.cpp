@@ -5,8 +5,8 @@
 #include <future>
 #include <random>
 
-#include "dispatch/arguments.h"
-#include "dispatch/caller.h"
+#include "call/arguments.h"
+#include "runtime/caller.h"
 
 namespace opl {
 namespace {
@@ -147,7 +147,7 @@ class Conformance {
     plugin_.sync(device.ordinal, nullptr);
     memory(OPL_MEMORY_DOWNLOAD, received.data(), block, kBytes);
     memory(OPL_MEMORY_FREE, block, nullptr, kBytes);
-    expect(reinterpret_cast<uintptr_t>(block) % kScratchAlignment == 0, "an allocation is not aligned to 16 bytes");
+    expect(reinterpret_cast<uintptr_t>(block) % kAllocatedAlignment == 0, "an allocation is not aligned to 16 bytes");
     expect(received == sent.replace(1, kBytes - 2, kBytes - 2, 0), "what came back differs");
     return "";
   }

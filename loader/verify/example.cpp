@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "dispatch/binding.h"
+#include "call/solve.h"
 #include "support/error.h"
 
 namespace opl {
@@ -118,7 +118,7 @@ std::optional<Example> make_example(const Op& op, const std::vector<Axis>& axes,
   for (const Expression& condition : op.require) {
     if (chosen.try_evaluate(condition) == 0) return std::nullopt;
   }
-  Binding binding(op, chosen);
+  Solution solution(op, chosen);
   std::mt19937_64 random(op.passed_count);
   for (int i = 0; i < op.passed_count; ++i) {
     const Argument& argument = op.arguments[i];
@@ -127,11 +127,11 @@ std::optional<Example> make_example(const Op& op, const std::vector<Axis>& axes,
     } else if (absent.contains(i)) {
       example.scalars[i].kind = OPL_VALUE_NONE;
     } else {
-      binding.make_pending(i);
-      if (binding.view(i).layout.elements > kLargestExample)
+      solution.make_pending(i);
+      if (solution.view(i).layout.elements > kLargestExample)
         fail(OPL_MANIFEST_ERROR, "example: ", argument.name, " has more than the limit of ", kLargestExample,
              " elements");
-      example.tensors[i].emplace(binding.view(i).dtype, binding.view(i).layout);
+      example.tensors[i].emplace(solution.view(i).dtype, solution.view(i).layout);
       if (argument.role != Argument::Role::Output) fill(*example.tensors[i], argument, chosen, random);
     }
   }

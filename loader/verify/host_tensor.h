@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dispatch/layout.h"
+#include "call/layout.h"
 #include "manifest/dtype.h"
 
 namespace opl {

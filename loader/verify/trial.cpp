@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "dispatch/execute.h"
-#include "dispatch/planner.h"
+#include "call/execute.h"
+#include "call/planner.h"
 
 namespace opl {
 namespace {
@@ -90,7 +90,10 @@ std::optional<Trial> run_trial(const LiveOp& op, const Device& device, int impl,
   planning.interrupted = caller.interrupted;
   planning.backend = plugin.name().c_str();
   Plan plan;
-  if (!make_plan_with(impl, op, arguments, planning, plan)) return std::nullopt;
+  const Call call{op, arguments, planning};
+  Planner planner(call, Intent::Call, plan);
+  const std::span<const Route> routes = planner.placement().routes;
+  if (!planner.try_routes(impl == 0 ? routes : routes.subspan(impl - 1, 1))) return std::nullopt;
   Scratch scratch{device};
   OplCaller running{};
   running.user = &scratch;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "dispatch/caller.h"
+#include "runtime/caller.h"
 #include "verify/trial.h"
 
 namespace opl {

@@ -1,8 +1,9 @@
-"""Works out the outputs of a call from its inputs' shapes, which may be symbolic."""
+"""Works out the outputs of a call from its inputs' shapes, which may be symbolic, by the parser's list of sources."""
 
+import math
 import operator
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
 
 from ._core import ArgumentError
 
@@ -57,39 +58,30 @@ class _UnboundError(Exception):
     pass
 
 
-class Binding:
-    """`arguments` has a tensor as (shape, dtype's name), a dtype as its name, and leaves defaults out.
+class Solution:
+    """`given` has each argument in order: a tensor as (shape, dtype's name), a dtype as its name, None if left out.
 
     Only what the outputs depend on is checked: the call itself checks the rest.
     """
 
-    def __init__(self, op: Description, arguments: Mapping[str, Any], extremes: Mapping[str, Callable[..., Any]]):
+    def __init__(self, op: Description, given: Sequence[Any], extremes: Mapping[str, Callable[..., Any]]):
         self.op = op
         self.operations = {**OPERATIONS, **extremes}
         self.values: dict[str, Any] = {}
         self.dtypes: dict[str, str] = {}
         self.leading: dict[str, list[Any]] = {}
-        dimensions: list[tuple[Expression, Any]] = []
-        absent: list[Expression] = []
-        for argument in op["arguments"]:
-            given = arguments.get(argument["name"])
-            if argument["form"] != "tensor":
-                self._bind_scalar(argument, argument["default"] if given is None else given)
-                continue
-            self.values[f"has({argument['name']})"] = int(given is not None or argument["output"])
-            if given is not None:
-                dimensions += self._bind_tensor(argument, *given)
-            elif not argument["output"]:
-                absent += argument["dimensions"]
-        for name, dtypes in op["types"].items():
-            self.values[name] = op["dtype_ids"].get(self.dtypes.setdefault(name, dtypes[0]), 0)
-        for _ in dimensions:
-            dimensions = [pair for pair in dimensions if not self._solve(*pair)]
-        for dimension in absent:
-            self._solve(dimension, None)
+        self.given = [self._read(argument, value) for argument, value in zip(op["arguments"], given, strict=True)]
 
     def outputs(self) -> list[tuple[list[Any], str]]:
-        return [(self._shape(a), self.dtypes.get(a["type"], a["type"])) for a in self.op["arguments"] if a["output"]]
+        try:
+            for source in self.op["sources"]:
+                if source["name"] not in self.values and all(name in self.values for name in source["needs"]):
+                    self._take(source)
+            return [(self._shape(a), self._dtype(a)) for a in self.op["arguments"] if a["output"]]
+        except _UnboundError as error:
+            self._fail(f"pass its outputs, since {error} is not known while a graph is traced")
+        except ZeroDivisionError:
+            self._fail("a size divides by zero")
 
     def evaluate(self, expression: Expression) -> Any:
         if isinstance(expression, int):
@@ -108,58 +100,70 @@ class Binding:
             return self.evaluate(rest[0 if holds else 1])
         return int(holds) if holds == (name == "||") else int(bool(self.evaluate(rest[0]) != 0))
 
-    def _bind_scalar(self, argument: Description, value: Any) -> None:
-        name = argument["name"]
-        if argument["form"] == "dtype":
-            self.dtypes[argument["type"]] = value
-        elif argument["form"] == "choice":
-            if value not in argument["choices"]:
-                raise ArgumentError(f"{self.op['name']}: {name} cannot be {value!r} ({argument['declaration']})")
-            self.values[name] = argument["choices"].index(value)
-        else:
-            self.values[name] = int(value) if isinstance(value, bool) else value
+    def _fail(self, problem: str) -> NoReturn:
+        raise ArgumentError(f"{self.op['name']}: {problem}") from None
 
-    def _bind_tensor(self, argument: Description, shape: list[Any], dtype: str) -> list[tuple[Expression, Any]]:
-        if argument["type"] in self.op["types"]:
-            self.dtypes.setdefault(argument["type"], dtype)
+    def _read(self, argument: Description, value: Any) -> Any:
+        """Returns the value, with a tensor's leading dimensions made one."""
+        name = argument["name"]
+        if argument["form"] == "tensor":
+            self.values[f"has({name})"] = int(value is not None or argument["output"])
+            return None if value is None else (self._collapse(argument, value[0]), value[1])
+        scalar = argument["default"] if value is None else value
+        if argument["form"] == "choice":
+            if scalar not in argument["choices"]:
+                self._fail(f"{name} cannot be {scalar!r} ({argument['declaration']})")
+            self.values[name] = argument["choices"].index(scalar)
+        elif argument["form"] != "dtype":
+            self.values[name] = int(scalar) if isinstance(scalar, bool) else scalar
+        return value
+
+    def _collapse(self, argument: Description, shape: list[Any]) -> list[Any]:
         dimensions = argument["dimensions"]
         leading = len(shape) - len(dimensions) + 1
         if leading < 0 if argument["starred"] else leading != 1:
-            raise ArgumentError(f"{self.op['name']}: {argument['name']} is {shape} ({argument['declaration']})")
-        if argument["starred"]:
-            self.leading.setdefault(dimensions[0], shape[:leading])
-            rows = 1
-            for size in shape[:leading]:
-                rows *= size
-            shape = [rows, *shape[leading:]]
-        return list(zip(dimensions, shape, strict=True))
+            self._fail(f"{argument['name']} is {shape} ({argument['declaration']})")
+        if not argument["starred"]:
+            return shape
+        self.leading.setdefault(dimensions[0], shape[:leading])
+        return [math.prod(shape[:leading]), *shape[leading:]]
 
-    def _solve(self, dimension: Expression, size: Any) -> bool:
-        """Binds the one unknown name of a dimension that is linear in it; to 0 without a size."""
-        try:
-            self.evaluate(dimension)
-            return True
-        except _UnboundError as error:
-            (name,) = error.args
-        if size is None or dimension == name:
-            self.values[name] = 0 if size is None else size
-            return True
-        try:
+    def _take(self, source: Description) -> None:
+        name, kind = source["name"], source["kind"]
+        argument, given = self.op["arguments"][source["argument"]], self.given[source["argument"]]
+        if kind == "dimension" and given is not None:
+            position = source["dimension"]
+            self.values[name] = self._size_that_fits(name, argument["dimensions"][position], given[0][position])
+        elif kind == "absence" and given is None:
             self.values[name] = 0
-            offset = self.evaluate(dimension)
-            self.values[name] = 1
-            self.values[name] = (size - offset) // (self.evaluate(dimension) - offset)
-            return True
-        except _UnboundError:
-            del self.values[name]
-            return False
+        elif kind == "given type" and given is not None:
+            self._set_type(name, given[1] if argument["form"] == "tensor" else given)
+        elif kind == "default type":
+            self._set_type(name, argument["default"])
+        elif kind == "first type":
+            self._set_type(name, self.op["types"][name][0])
+
+    def _set_type(self, name: str, dtype: str) -> None:
+        if dtype not in self.op["types"][name]:
+            self._fail(f"{name} is {dtype}, but must be one of {', '.join(self.op['types'][name])}")
+        self.dtypes[name], self.values[name] = dtype, self.op["dtype_ids"][dtype]
+
+    def _size_that_fits(self, name: str, dimension: Expression, size: Any) -> Any:
+        """The dimension is linear in the name, so two points give its line."""
+        if dimension == name:
+            return size
+        self.values[name] = 0
+        offset = self.evaluate(dimension)
+        self.values[name] = 1
+        slope = self.evaluate(dimension) - offset
+        return 0 if slope == 0 else (size - offset) // slope
+
+    def _dtype(self, output: Description) -> str:
+        if output["type"] in self.op["types"] and output["type"] not in self.dtypes:
+            self._fail(f"pass {output['name']}, since nothing else determines its dtype ({output['declaration']})")
+        return self.dtypes.get(output["type"], str(output["type"]))
 
     def _shape(self, output: Description) -> list[Any]:
         dimensions = output["dimensions"]
         leading = self.leading.get(dimensions[0]) if output["starred"] else None
-        try:
-            return [*(leading or []), *map(self.evaluate, dimensions if leading is None else dimensions[1:])]
-        except _UnboundError as error:
-            raise ArgumentError(
-                f"{self.op['name']}: pass {output['name']}, since {error} is not known while a graph is traced"
-            ) from None
+        return [*(leading or []), *map(self.evaluate, dimensions if leading is None else dimensions[1:])]

@@ -4,19 +4,50 @@
 >>> torch.ops.llm.rms_norm(x, weight)
 """
 
+import hashlib
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
-from . import ArgumentError, NotAvailableError, OpSet, _tasks
+from . import ArgumentError, NotAvailableError, Op, OpSet, __version__, _core, _inductor, _tasks
 from ._frameworks import dtype_name
-from ._shapes import Binding, Description
+from ._shapes import Description, Solution
 
 __all__ = ["register"]
 
 OLDEST_TORCH = "2.5"
+
+
+class _Raiser:
+    """Raises an error when asked for its class. torch_dispatcher.cpp says why."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> NoReturn:
+        raise self.error
+
+
+class _Kernel:
+    """What torch's dispatcher runs for an overload: in C++ from torch 2.10 on, and else this object."""
+
+    def __init__(self, library: Any, overload: str, types: list[str], op: Op, returns: bool) -> None:
+        self.op, self.returns = op, returns
+        self.index = _core.add_torch_kernel(library.ns, overload, types, op, _Raiser)
+        if self.index is None:
+            library.impl(overload, self, "CompositeExplicitAutograd")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        outputs = self.op(*args, **kwargs)
+        return outputs if self.returns else None
+
+    def run_code_of(self, ops: OpSet) -> None:
+        self.op = ops[self.op.__name__]
+        if self.index is not None:
+            _core.set_torch_kernel(self.index, self.op)
 
 
 class _Registration:
@@ -24,6 +55,13 @@ class _Registration:
 
     def __init__(self, ops: OpSet, library: Any) -> None:
         self.ops, self.library = ops, library
+        self.kernels: list[_Kernel] = []
+
+    def follow(self, ops: OpSet) -> None:
+        if ops._source is not self.ops._source:
+            self.ops = ops
+            for kernel in self.kernels:
+                kernel.run_code_of(ops)
 
 
 _registered: dict[str, _Registration] = {}  # by namespace
@@ -32,8 +70,9 @@ _registered: dict[str, _Registration] = {}  # by namespace
 def register(ops: OpSet, name: str | None = None) -> Any:
     """Makes each op `torch.ops.<name>.<op>`, and returns that namespace. `name` is the op set's unless given.
 
-    An op with outputs also gets the overload `.out`, which takes them all by keyword and returns nothing. Registering
-    a new load of the same sources makes the ops run its code, which another compiler may have built.
+    An op with outputs also gets the overloads `.out`, which takes them all by keyword, and `.into`, which takes them
+    by position. Both return nothing. Registering a new load of the same sources makes the ops run its code, which
+    another compiler may have built.
     """
     if torch.__version__ < OLDEST_TORCH:
         raise NotAvailableError(
@@ -46,7 +85,7 @@ def register(ops: OpSet, name: str | None = None) -> Any:
         _define(ops, name)
     elif not _is_registered_as(ops, name):
         raise ArgumentError(f"torch.ops.{name} is already another op set, or this one before an edit; pass name=")
-    _registered[name].ops = ops
+    _registered[name].follow(ops)
     return getattr(torch.ops, name)
 
 
@@ -71,46 +110,33 @@ def _define(ops: OpSet, name: str) -> None:
     # Inductor must not choose other strides than the program's own, which the op was seen to take.
     strides = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
     registration = _Registration(ops, library)
+    tag = hashlib.sha256(json.dumps([__version__, name, described]).encode()).hexdigest()[:16]
     for op in described:
-        call = _calling(registration, op["name"])
-        overloads: dict[str, Callable[..., Any]] = {op["name"]: call}
-        if any(argument["output"] for argument in op["arguments"]):
-            overloads[f"{op['name']}.out"] = _returning_nothing(call)
-        for overload, kernel in overloads.items():
-            given_outputs = overload != op["name"]
-            library.define(overload + _schema(op, given_outputs), tags=(torch.Tag.pt2_compliant_tag, strides))
-            library.impl(overload, kernel, "CompositeExplicitAutograd")
-            torch.library.register_fake(f"{name}::{overload}", _fake(op, given_outputs), lib=library)
+        has_outputs = any(argument["output"] for argument in op["arguments"])
+        for suffix in ("", ".out", ".into") if has_outputs else ("",):
+            overload, parameters = op["name"] + suffix, _parameters(op, suffix)
+            library.define(overload + _schema(op, parameters, suffix), tags=(torch.Tag.pt2_compliant_tag, strides))
+            types = [parameter.partition(" ")[0] for parameter in parameters]
+            registration.kernels.append(_Kernel(library, overload, types, ops[op["name"]], returns=not suffix))
+            torch.library.register_fake(f"{name}::{overload}", _fake(op, bool(suffix), tag), lib=library)
     _registered[name] = registration
 
 
-def _calling(registration: _Registration, name: str) -> Callable[..., Any]:
-    ops, op = registration.ops, registration.ops[name]
-
-    def kernel(*args: Any, **kwargs: Any) -> Any:
-        nonlocal ops, op
-        if registration.ops is not ops:
-            ops, op = registration.ops, registration.ops[name]
-        return op(*args, **kwargs)
-
-    return kernel
+def _parameters(op: Description, suffix: str) -> list[str]:
+    arguments = [argument for argument in op["arguments"] if suffix or not argument["output"]]
+    # Nothing can have a default in front of something that must be passed by position.
+    needed = [i for i, argument in enumerate(arguments) if argument["required"] or (argument["output"] and suffix == ".into")]
+    return [
+        _parameter(argument, i, with_default=i > max(needed, default=-1) and not argument["output"])
+        for i, argument in enumerate(arguments)
+    ]
 
 
-def _returning_nothing(call: Callable[..., Any]) -> Callable[..., None]:
-    def kernel(*args: Any, **kwargs: Any) -> None:
-        call(*args, **kwargs)
-
-    return kernel
-
-
-def _schema(op: Description, given_outputs: bool) -> str:
-    inputs = [argument for argument in op["arguments"] if not argument["output"]]
-    outputs = [argument for argument in op["arguments"] if argument["output"]]
-    last_required = max((i for i, argument in enumerate(inputs) if argument["required"]), default=-1)
-    parameters = [_parameter(argument, i, i > last_required) for i, argument in enumerate(inputs)]
-    if given_outputs:
-        parameters += ["*", *(_parameter(argument, len(inputs) + i, False) for i, argument in enumerate(outputs))]
-    returned = [] if given_outputs else ["Tensor"] * len(outputs)
+def _schema(op: Description, parameters: list[str], suffix: str) -> str:
+    inputs = sum(not argument["output"] for argument in op["arguments"])
+    if suffix == ".out":
+        parameters = [*parameters[:inputs], "*", *parameters[inputs:]]
+    returned = [] if suffix else ["Tensor"] * (len(op["arguments"]) - inputs)
     return f"({', '.join(parameters)}) -> {returned[0] if len(returned) == 1 else '(' + ', '.join(returned) + ')'}"
 
 
@@ -125,9 +151,16 @@ def _parameter(argument: Description, position: int, with_default: bool) -> str:
     return f"{kind} {argument['name']}" + (f"={spelt}" if with_default else "")
 
 
-def _fake(op: Description, given_outputs: bool) -> Callable[..., Any]:
+def _fake(op: Description, given_outputs: bool, tag: str) -> Callable[..., Any]:
+    names = [argument["name"] for argument in op["arguments"]]
+    writes = given_outputs or any(argument["written"] and not argument["output"] for argument in op["arguments"])
+
     def fake(*args: Any, **kwargs: Any) -> Any:
-        arguments = {argument["name"]: value for argument, value in zip(op["arguments"], args, strict=False)} | kwargs
+        # Every compile of a graph with the op comes by here first.
+        _inductor.key_caches_by(tag)
+        if writes:
+            _inductor.keep_offsets_of_views()
+        arguments = dict(zip(names, args, strict=False)) | kwargs
         tensors = {name: value for name, value in arguments.items() if isinstance(value, torch.Tensor)}
         for name, tensor in tensors.items():
             if tensor.requires_grad and torch.is_grad_enabled():
@@ -135,22 +168,27 @@ def _fake(op: Description, given_outputs: bool) -> Callable[..., Any]:
                     f"{op['name']}: {name} requires grad, and ops have no gradients; "
                     "call under torch.no_grad() or torch.inference_mode(), or detach it"
                 )
-            arguments[name] = list(tensor.shape), dtype_name(tensor.dtype)
         if given_outputs:
             return None
-        plain = {name: dtype_name(v) if isinstance(v, torch.dtype) else v for name, v in arguments.items()}
+        given = [_plain(arguments.get(name)) for name in names]
         device = next((tensor.device for tensor in tensors.values()), "cpu")
         outputs = [
             torch.empty(shape, dtype=getattr(torch, dtype), device=device)
-            for shape, dtype in Binding(op, plain, {"min": torch.sym_min, "max": torch.sym_max}).outputs()
+            for shape, dtype in Solution(op, given, {"min": torch.sym_min, "max": torch.sym_max}).outputs()
         ]
         return tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
 
     return fake
 
 
-def _register_for_tracing(ops: OpSet, op: str) -> tuple[str, tuple[str, ...], int]:
-    """Returns the op's namespace, its arguments' names, and how many of those are inputs."""
+def _plain(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return list(value.shape), dtype_name(value.dtype)
+    return dtype_name(value) if isinstance(value, torch.dtype) else value
+
+
+def _register_for_tracing(ops: OpSet, op: str) -> tuple[str, tuple[str, ...], tuple[Any, ...]]:
+    """Returns the op's namespace, its arguments' names, and its inputs' defaults, with ... for none."""
     name = next((name for name, known in _registered.items() if known.ops._source is ops._source), _namespace(ops))
     try:
         register(ops, name)
@@ -159,4 +197,5 @@ def _register_for_tracing(ops: OpSet, op: str) -> tuple[str, tuple[str, ...], in
         register(ops, name)
     (described,) = _tasks.run("describe", ops, {"ops": [op]})["ops"]
     arguments = described["arguments"]
-    return name, tuple(argument["name"] for argument in arguments), sum(not a["output"] for a in arguments)
+    defaults = tuple(... if a["required"] else None if a["form"] == "dtype" else a["default"] for a in arguments if not a["output"])
+    return name, tuple(argument["name"] for argument in arguments), defaults

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "memory.h"
+
 namespace opl::python {
 namespace {
 
@@ -42,11 +44,17 @@ void bump_paddle_version(PyObject* tensor) {
 }  // namespace
 
 Call::Call(const Signature& signature, PyObject* const* arguments, size_t positional, PyObject* keywords)
-    : signature_(signature), caller_{sizeof caller_, static_cast<Interpreter*>(this),
-                                     nullptr,        nullptr,
-                                     allocate,       busy,
-                                     interrupted,    nullptr,
-                                     nullptr} {
+    : signature_(signature),
+      caller_{.size = sizeof caller_,
+              .user = static_cast<Interpreter*>(this),
+              .stream = nullptr,
+              .backend = nullptr,
+              .allocate = allocate,
+              .busy = busy,
+              .interrupted = interrupted,
+              .progress = nullptr,
+              .reference = nullptr,
+              .alignment = 0} {
   const OplOpInfo& info = *signature.info;
   if (positional > info.count)
     fail("it takes at most " + std::to_string(info.count) + " arguments, not " + std::to_string(positional));
@@ -112,6 +120,7 @@ void Call::read_tensor(size_t position) {
   PyObject* object = objects_[position];
   Framework& framework = framework_of(object);
   if (framework.access == Framework::Access::None) {
+    if (framework.refusal) throw Refusal{framework.refusal};
     throw Refusal{
         "must be a tensor, not " + type_name(object) + " (" + signature_.info->arguments[position].declaration + ")" +
         (framework.package == "builtins"
@@ -121,6 +130,10 @@ void Call::read_tensor(size_t position) {
   if (!framework_ || framework_->family == 0) {
     framework_ = &framework;
     first_tensor_ = position;
+    if (framework.kind == Framework::Kind::Torch) {
+      caller_.alignment = kTorchAlignment;
+      has_tangents_ = may_have_tangents();
+    }
   } else if (framework.family != framework_->family && framework.family != 0) {
     throw Refusal{"is from " + framework.package + ", but " + signature_.info->arguments[first_tensor_].name +
                   " is from " + framework_->package + "; convert one, as from_dlpack() does without a copy"};
@@ -128,6 +141,7 @@ void Call::read_tensor(size_t position) {
   const auto [versioned, described] = framework.kind == Framework::Kind::Torch
                                           ? read_torch_tensor(object, tensors_[position])
                                           : TorchTensor{framework.kind == Framework::Kind::Paddle, false};
+  if (has_tangents_ && framework.kind == Framework::Kind::Torch) refuse_tangent(object);
   if (versioned && (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0)
     versioned_ |= uint64_t{1} << position;
   const uint32_t flags =
@@ -193,8 +207,10 @@ void Call::ask_adapter_for_place() {
   reader_.keep(std::move(place));
 }
 
-nb::object Call::new_through_adapter(OplTensor& tensor) {
-  static PyObject* const method = PyUnicode_InternFromString("empty");
+nb::object Call::new_through_adapter(OplTensor& tensor, bool is_scratch) {
+  static PyObject* const for_outputs = PyUnicode_InternFromString("empty");
+  static PyObject* const for_scratch = PyUnicode_InternFromString("scratch");
+  PyObject* const method = is_scratch ? for_scratch : for_outputs;
   const nb::object shape = nb::steal(PyTuple_New(tensor.ndim));
   for (int k = 0; k < tensor.ndim; ++k) PyTuple_SetItem(shape.ptr(), k, PyLong_FromLongLong(tensor.shape[k]));
   const nb::str dtype(opl_dtype_name(tensor.dtype));
@@ -203,6 +219,7 @@ nb::object Call::new_through_adapter(OplTensor& tensor) {
                            dtype.ptr(), stream_ ? stream_ : Py_None};
   nb::object made = nb::steal(PyObject_VectorcallMethod(method, arguments, std::size(arguments), nullptr));
   if (!made.is_valid()) throw nb::python_error();
+  owns_scratch_ = owns_scratch_ || (is_scratch && is_memory(made));
   OplTensor described;
   int64_t strides[OPL_MAX_RANK];
   try {
@@ -223,10 +240,13 @@ int Call::allocate(void* user, int32_t argument, OplTensor* tensor) {
     if (like && like->access == Framework::Access::NumPy) made = new_numpy_array(*tensor);
     if (like && like->kind == Framework::Kind::Torch && !call.stream_)
       made = new_torch_tensor(call.objects_[call.first_tensor_], *tensor);
-    if (!made.is_valid()) made = call.new_through_adapter(*tensor);
-    if (argument < 0) return call.reader_.keep(std::move(made)), 0;
-    call.objects_[argument] = made.release().ptr();
-    call.allocated_ |= uint64_t{1} << argument;
+    if (!made.is_valid()) made = call.new_through_adapter(*tensor, argument < 0);
+    if (argument < 0) {
+      call.reader_.keep(std::move(made));
+    } else {
+      call.objects_[argument] = made.release().ptr();
+      call.allocated_ |= uint64_t{1} << argument;
+    }
     return 0;
   });
 }
@@ -235,12 +255,16 @@ Call::~Call() {
   for (; allocated_ != 0; allocated_ &= allocated_ - 1) Py_DECREF(objects_[__builtin_ctzll(allocated_)]);
 }
 
-// JAX cannot be told of work on a stream, so its inputs must be read and its outputs written before it has them.
-void Call::hand_outputs_over() {
+void Call::wait_for_stream() {
   busy(caller_.user, 1);
   const OplStatus status = opl_synchronize(tensors_[first_tensor_].device, &caller_);
   busy(caller_.user, 0);
   check(status);
+}
+
+// JAX cannot be told of work on a stream, so its inputs must be read and its outputs written before it has them.
+void Call::hand_outputs_over() {
+  wait_for_stream();
   for (uint64_t left = allocated_; left != 0; left &= left - 1) {
     PyObject*& output = objects_[__builtin_ctzll(left)];
     Py_DECREF(std::exchange(output, framework_->adapter().attr("adopt")(nb::handle(output)).release().ptr()));
@@ -250,15 +274,20 @@ void Call::hand_outputs_over() {
 PyObject* Call::run(PyObject* name) {
   using Kind = Framework::Kind;
   const Kind kind = framework_ ? framework_->kind : Kind::Other;
+  if (kind == Kind::Torch && is_being_recorded()) throw BeingTraced();
   const ProfilerRange range(kind == Kind::Torch ? name : nullptr);
   const OplStatus status = pass_to(opl_call);
-  for (uint64_t left = status == OPL_OK || status == OPL_DEVICE_ERROR ? versioned_ : 0; left != 0; left &= left - 1) {
-    PyObject* tensor = objects_[__builtin_ctzll(left)];
-    kind == Kind::Torch ? bump_torch_version(tensor) : bump_paddle_version(tensor);
+  // Whatever the status: a kernel may refuse a value half way.
+  for (uint64_t left = versioned_; left != 0; left &= left - 1) {
+    const auto bump_version = kind == Kind::Torch ? bump_torch_version : bump_paddle_version;
+    bump_version(objects_[__builtin_ctzll(left)]);
   }
   check(status);
-  if (kind == Kind::Jax && (allocated_ != 0 || tensors_[first_tensor_].device.type != OPL_DEVICE_CPU))
+  if (kind == Kind::Jax && (allocated_ != 0 || tensors_[first_tensor_].device.type != OPL_DEVICE_CPU)) {
     hand_outputs_over();
+  } else if (owns_scratch_) {
+    wait_for_stream();
+  }
   const size_t outputs = signature_.info->count - signature_.first_output;
   if (outputs <= 1) return Py_NewRef(outputs == 0 ? Py_None : objects_[signature_.first_output]);
   PyObject* tuple = PyTuple_New(static_cast<Py_ssize_t>(outputs));

@@ -35,8 +35,9 @@ class Call : Interpreter {
   void read_scalar(size_t position);
   void find_stream();
   void ask_adapter_for_place();
+  void wait_for_stream();
   void hand_outputs_over();
-  nb::object new_through_adapter(OplTensor& tensor);
+  nb::object new_through_adapter(OplTensor& tensor, bool is_scratch);
   static int allocate(void* user, int32_t argument, OplTensor* tensor);
   [[noreturn]] void fail(const std::string& message) const;
 
@@ -48,7 +49,9 @@ class Call : Interpreter {
   size_t first_tensor_ = 0;
   uint64_t versioned_ = 0;  // a bit for each written tensor that has a version
   uint64_t allocated_ = 0;  // and for each new output
+  bool has_tangents_ = false;  // whether its tensors may
   PyObject* stream_ = nullptr;
+  bool owns_scratch_ = false;  // that no framework will keep until the stream has run the call
 
   PyObject* objects_[OPL_MAX_ARGUMENTS];  // borrowed, but for the new outputs
   OplValue values_[OPL_MAX_ARGUMENTS];

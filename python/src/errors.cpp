@@ -1,5 +1,7 @@
 #include "errors.h"
 
+#include <unistd.h>
+
 #include <array>
 
 namespace opl::python {
@@ -41,6 +43,10 @@ nb::str decode(const std::string& text) {
 std::string text_of(nb::handle object) { return nb::str(object).c_str(); }
 
 std::string type_name(nb::handle object) { return nb::inst_name(object).c_str(); }
+
+void wait_for_exit() {
+  while (true) pause();
+}
 
 void raise(OplStatus status, const std::string& message) {
   PyErr_SetObject(classes[status], decode(message).ptr());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 
 #include <string>
@@ -30,6 +31,19 @@ std::string type_name(nb::handle object);
 // Null unless the program has imported it.
 inline nb::handle imported_module(const char* name) { return PyDict_GetItemString(PyImport_GetModuleDict(), name); }
 
+// Before Python 3.14, a daemon thread that asks for the interpreter's lock during exit is ended by unwinding its stack,
+// and that aborts the process at the first frame which cannot throw. So it waits here until the process is gone.
+[[noreturn]] void wait_for_exit();
+
+template <class Take>
+auto take_interpreter_lock(Take take) noexcept {
+  try {
+    return take();
+  } catch (abi::__forced_unwind&) {
+    wait_for_exit();
+  }
+}
+
 // For a function that CPython calls: turns an exception into a null result.
 template <class Work>
 PyObject* guarded(Work&& work) noexcept {
@@ -39,6 +53,8 @@ PyObject* guarded(Work&& work) noexcept {
     error.restore();
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (abi::__forced_unwind&) {
+    wait_for_exit();
   }
   return nullptr;
 }
@@ -52,7 +68,7 @@ struct Interpreter {
     if (busy != 0) {
       self.saved = PyEval_SaveThread();
     } else {
-      PyEval_RestoreThread(std::exchange(self.saved, nullptr));
+      take_interpreter_lock([&] { PyEval_RestoreThread(std::exchange(self.saved, nullptr)); });
       flush_log();
     }
   }
@@ -65,7 +81,11 @@ struct Interpreter {
     const bool was_busy = saved != nullptr;
     if (was_busy) busy(this, 0);
     int result = -1;
-    if (!PyErr_Occurred()) guarded([&] { return result = work(), nullptr; });
+    const auto keep_result = [&] {
+      result = work();
+      return nullptr;
+    };
+    if (!PyErr_Occurred()) guarded(keep_result);
     if (was_busy) busy(this, 1);
     return result;
   }

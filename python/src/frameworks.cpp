@@ -31,19 +31,37 @@ bool derives_from(nb::handle type, const char* package, const char* name) {
          PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), reinterpret_cast<PyTypeObject*>(base.ptr()));
 }
 
+// tvm-ffi gives older releases of torch a table of its own, whose stream on ROCm is null. Paddle's says that every GPU is
+// CUDA's.
+bool has_sound_table(Framework::Kind kind) {
+  if (kind == Framework::Kind::Torch) return nb::hasattr(imported_module("torch").attr("_C"), "_dlpack_exchange_api");
+  return kind != Framework::Kind::Paddle || !nb::cast<bool>(imported_module("paddle").attr("is_compiled_with_rocm")());
+}
+
 Framework examine(PyTypeObject* type) {
   using Access = Framework::Access;
   static auto* const packages = new std::vector<std::string>;
   const nb::handle object(reinterpret_cast<PyObject*>(type));
   Framework framework{type};
   framework.package = package_of(object);
-  if (derives_from(object, "torch", "Tensor")) framework.kind = Framework::Kind::Torch;
-  if (derives_from(object, "paddle", "Tensor")) framework.kind = Framework::Kind::Paddle, framework.package = "paddle";
-  if (framework.package == "jax" || framework.package == "jaxlib")
-    framework.kind = Framework::Kind::Jax, framework.package = "jax";
+  if (derives_from(object, "torch", "Tensor")) {
+    framework.kind = Framework::Kind::Torch;
+  } else if (derives_from(object, "paddle", "Tensor")) {
+    framework.kind = Framework::Kind::Paddle;
+    framework.package = "paddle";
+  } else if (framework.package == "jax" || framework.package == "jaxlib") {
+    framework.kind = Framework::Kind::Jax;
+    framework.package = "jax";
+  }
+  if (has_sound_table(framework.kind)) framework.exchange = exchange_table(object);
+  if (derives_from(object, "numpy.ma", "MaskedArray")) {
+    framework.refusal = "is a masked array, and an op would not see its mask; pass .filled(value) or .data";
+    return framework;
+  }
   if (derives_from(object, "numpy", "ndarray")) {
     framework.access = Access::NumPy;
-  } else if ((framework.exchange = exchange_table(object))) {
+    framework.exchange = nullptr;
+  } else if (framework.exchange) {
     framework.access = Access::Exchange;
   } else if (framework.kind == Framework::Kind::Paddle) {
     framework.access = Access::Described;

@@ -23,6 +23,7 @@ struct Framework {
   Kind kind = Kind::Other;
   int family = 0;  // the same for the types of one package; 0 for plain buffers, which mix with any
   std::string package{};
+  const char* refusal = nullptr;  // why its access is None, if there is more to say than that it is no tensor
   PyObject* python_side = nullptr;
 
   // Its object in oploader._frameworks, which does what is not worth doing in C++.

@@ -12,14 +12,14 @@ struct Message {
   OplLogLevel level;
   std::string text;
   bool setting_applies;
-  Message* earlier;
+  Message* next;  // in the queue, the one before it in time
 };
 
 std::atomic<Message*> latest{nullptr};
 
 void queue(void* /*user*/, OplLogLevel level, const char* text, int setting_applies) {
   auto* message = new Message{level, text, setting_applies != 0, latest.load()};
-  while (!latest.compare_exchange_weak(message->earlier, message)) {
+  while (!latest.compare_exchange_weak(message->next, message)) {
   }
 }
 
@@ -38,24 +38,38 @@ void deliver(const Message& message) {
                  message.text.c_str());
 }
 
+Message* reversed(Message* list) {
+  Message* result = nullptr;
+  while (list) {
+    Message* const rest = list->next;
+    list->next = result;
+    result = list;
+    list = rest;
+  }
+  return result;
+}
+
 }  // namespace
 
 void start_logging() { opl_set_logger(queue, nullptr); }
 
 void flush_log() {
   if (!latest.load(std::memory_order_relaxed)) return;
-  Message* first = nullptr;
-  for (Message* message = latest.exchange(nullptr); message;)
-    first = std::exchange(message, std::exchange(message->earlier, first));
+  Message* first = reversed(latest.exchange(nullptr));
   const nb::error_scope pending;
   while (const std::unique_ptr<Message> message{first}) {
-    first = message->earlier;
+    first = message->next;
     try {
       deliver(*message);
     } catch (nb::python_error& error) {
       // A Ctrl-C that lands in a handler must still end the call.
-      error.matches(PyExc_KeyboardInterrupt) ? PyErr_SetInterrupt()
-                                             : error.discard_as_unraisable("logging for oploader");
+      if (error.matches(PyExc_KeyboardInterrupt)) {
+        PyErr_SetInterrupt();
+      } else {
+        error.discard_as_unraisable("logging for oploader");
+      }
+    } catch (abi::__forced_unwind&) {
+      wait_for_exit();
     }
   }
 }

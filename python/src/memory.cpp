@@ -41,6 +41,8 @@ nb::object export_memory(const Memory& memory, const nb::kwargs& /*options*/) {
 
 }  // namespace
 
+bool is_memory(nb::handle object) { return nb::isinstance<Memory>(object); }
+
 void add_memory_class(nb::module_& module) {
   nb::class_<Memory>(module, "Memory")
       .def("__init__",

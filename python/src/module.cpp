@@ -3,6 +3,7 @@
 #include "memory.h"
 #include "op.h"
 #include "tasks.h"
+#include "torch_dispatcher.h"
 
 namespace opl::python {
 namespace {
@@ -66,6 +67,7 @@ NB_MODULE(_core, module) {
   opl::python::add_error_classes(module);
   opl::python::add_op_class(module);
   opl::python::add_memory_class(module);
+  opl::python::add_torch_functions(module);
   opl::python::start_logging();
   opl::python::add_functions(module);
 }

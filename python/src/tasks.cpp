@@ -39,7 +39,10 @@ int ask_reference(void* user, const OplOp* op, const OplValue* values, size_t co
 
 // An exception stays set, which ends the task at its next check for an interrupt.
 void tell_progress(void* user, size_t done, size_t total, const char* what) {
-  Callbacks::of(user).in_callback([&] { return Callbacks::of(user).progress(done, total, decode(what)), 0; });
+  Callbacks::of(user).in_callback([&] {
+    Callbacks::of(user).progress(done, total, decode(what));
+    return 0;
+  });
 }
 
 }  // namespace

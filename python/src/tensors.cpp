@@ -29,7 +29,10 @@ void TensorReader::refuse_export(const nb::python_error& error) {
 
 uint32_t TensorReader::read_slowly(Framework& framework, PyObject* object, PyObject* stream, OplTensor& tensor,
                                    int64_t* strides) {
-  if (framework.access == Framework::Access::Described) return read_description(framework, object, tensor, strides), 0;
+  if (framework.access == Framework::Access::Described) {
+    read_description(framework, object, tensor, strides);
+    return 0;
+  }
   if (framework.access == Framework::Access::Buffer) {
     if (!read_buffer(object, tensor, strides)) refuse_export(nb::python_error());
     return buffers_.front().readonly != 0 ? OPL_READ_ONLY : 0;
@@ -75,7 +78,10 @@ void TensorReader::read_description(Framework& framework, PyObject* object, OplT
 
 bool TensorReader::read_buffer(PyObject* object, OplTensor& tensor, int64_t* strides) {
   Py_buffer& buffer = buffers_.emplace_front();
-  if (PyObject_GetBuffer(object, &buffer, PyBUF_RECORDS_RO) != 0) return buffers_.pop_front(), false;
+  if (PyObject_GetBuffer(object, &buffer, PyBUF_RECORDS_RO) != 0) {
+    buffers_.pop_front();
+    return false;
+  }
   tensor = {buffer.buf, {OPL_DEVICE_CPU, 0}, buffer.ndim, buffer_dtype(buffer), buffer.shape, nullptr, 0};
   if (buffer.strides) set_strides(tensor, buffer.strides, strides);
   return true;

@@ -19,6 +19,31 @@ std::vector<VettedKeys> vetted;
 
 nb::handle torch() { return imported_module("torch"); }
 
+// A global of a module of torch.autograd that is read at every call.
+class AutogradVariable {
+ public:
+  constexpr AutogradVariable(const char* module, const char* name) : module_(module), name_(name) {}
+
+  PyObject* get() {
+    if (!variables_) find();
+    return PyDict_GetItemWithError(variables_, key_);
+  }
+
+ private:
+  [[gnu::noinline]] void find() {
+    key_ = PyUnicode_InternFromString(name_);
+    variables_ = nb::object(torch().attr("autograd").attr(module_).attr("__dict__")).release().ptr();
+  }
+
+  const char* module_;
+  const char* name_;
+  PyObject* key_ = nullptr;
+  PyObject* variables_ = nullptr;
+};
+
+constinit AutogradVariable profiler_is_enabled("profiler", "_is_profiler_enabled");
+constinit AutogradVariable forward_level("forward_ad", "_current_level");
+
 int32_t device_type_of(nb::handle tensor) {
   const std::string type = text_of(tensor.attr("device").attr("type"));
   return type == "cpu"                                   ? OPL_DEVICE_CPU
@@ -58,7 +83,7 @@ int32_t device_type_of(nb::handle tensor) {
   const bool versioned = names.find("ADInplaceOrView") != std::string::npos;
   if (!plain_type) {
     plain_type = torch().attr("Tensor").ptr();
-    library = TorchLibrary::find(tensor, keys);
+    library = TorchLibrary::find();
   }
   if (library) vetted.push_back({library->dispatch_keys(tensor.ptr()), versioned, device_type_of(tensor)});
   if (nb::cast<bool>(tensor.attr("requires_grad")) && nb::cast<bool>(torch().attr("is_grad_enabled")())) refuse_grad();
@@ -66,6 +91,22 @@ int32_t device_type_of(nb::handle tensor) {
 }
 
 }  // namespace
+
+bool is_being_recorded() {
+  if (library && !library->has_tracing_keys()) return false;
+  const nb::handle proxies = imported_module("torch.fx.experimental.proxy_tensor");
+  return nb::cast<bool>(torch().attr("_C").attr("_is_tracing")()) || (proxies && !proxies.attr("get_proxy_mode")().is_none());
+}
+
+bool may_have_tangents() {
+  static PyObject* const no_level = PyLong_FromLong(-1);  // Small integers are shared.
+  return forward_level.get() != no_level;
+}
+
+void refuse_tangent(PyObject* tensor) {
+  if (!torch().attr("autograd").attr("forward_ad").attr("unpack_dual")(nb::handle(tensor))[1].is_none())
+    throw Refusal{"has a tangent, and ops have no derivatives; pass unpack_dual(x).primal"};
+}
 
 TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor) {
   for (const VettedKeys& known : vetted) {
@@ -93,10 +134,7 @@ void bump_torch_version(PyObject* tensor) {
 }
 
 void ProfilerRange::start(PyObject* name) {
-  static PyObject* const flag = PyUnicode_InternFromString("_is_profiler_enabled");
-  static PyObject* variables = nullptr;
-  if (!variables) variables = nb::object(torch().attr("autograd").attr("profiler").attr("__dict__")).release().ptr();
-  if (PyDict_GetItemWithError(variables, flag) != Py_True) [[likely]]
+  if (profiler_is_enabled.get() != Py_True) [[likely]]
     return;
   nb::object range = torch().attr("_C").attr("_profiler").attr("_RecordFunctionFast")(nb::handle(name));
   range.attr("__enter__")();

@@ -10,6 +10,16 @@ struct BeingTraced : std::runtime_error {
   BeingTraced() : std::runtime_error("only the call of an op can be traced") {}
 };
 
+// Of whatever torch allocates: c10::gAlignment, which its device allocators exceed.
+constexpr size_t kTorchAlignment = 64;
+
+// Whether a tracer runs the program on real tensors, and notes only what passes torch's dispatcher.
+bool is_being_recorded();
+
+// Whether forward-mode differentiation is under way.
+bool may_have_tangents();
+void refuse_tangent(PyObject* tensor);
+
 struct TorchTensor {
   bool versioned;  // whether it has a version counter
   bool described;  // if not, DLPack must be asked

@@ -1,7 +1,5 @@
 #include "torch_library.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 
@@ -20,46 +18,116 @@ constexpr auto kDTypes = [] {
   return dtypes;
 }();
 
+// A c10::impl::PODLocalDispatchKeySet, whose first word has the keys that the thread adds to every call.
+constexpr const char* kLocalKeys = "_ZN3c104impl26raw_local_dispatch_key_setE";
+
 int position_of(uint64_t wanted, const void* object, size_t words) {
   const auto* first = static_cast<const uint64_t*>(object);
   const uint64_t* found = std::find(first, first + words, wanted);
   return found == first + words ? -1 : static_cast<int>(found - first);
 }
 
+// Keeps modes and tracers from seeing, or replacing, the tensors that are made meanwhile.
+class Unwatched {
+ public:
+  explicit Unwatched(uint64_t* included_keys) : keys_(*included_keys), saved_(std::exchange(keys_, 0)) {
+    no_functions_.attr("__enter__")();
+  }
+  Unwatched(const Unwatched&) = delete;
+  ~Unwatched() {
+    Py_DecRef(PyObject_CallMethod(no_functions_.ptr(), "__exit__", "OOO", Py_None, Py_None, Py_None));
+    keys_ = saved_;
+  }
+
+ private:
+  nb::object no_functions_ = imported_module("torch").attr("_C").attr("DisableTorchFunction")();
+  uint64_t& keys_;
+  uint64_t saved_;
+};
+
 }  // namespace
 
-const TorchLibrary* TorchLibrary::find(nb::handle tensor, nb::handle dispatch_keys) {
-  constexpr size_t kWordsInTensorImpl = 26;
+const TorchLibrary* TorchLibrary::find() {
   static TorchLibrary torch;
-  void* library = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD);
-  if (!library || !nb::hasattr(dispatch_keys, "raw_repr")) return nullptr;
-  const auto words = nb::cast<size_t>(tensor.type().attr("__basicsize__")) / sizeof(uint64_t);
-  torch.impl_at_ = position_of(nb::cast<uint64_t>(tensor.attr("_cdata")), tensor.ptr(), words);
-  if (torch.impl_at_ < 0) return nullptr;
-  const auto keys = nb::cast<uint64_t>(dispatch_keys.attr("raw_repr")());
-  torch.keys_at_ = position_of(keys, torch.impl_of(tensor.ptr()), kWordsInTensorImpl);
-  const auto get = [&]<class Function>(Function& function, const char* symbol) {
-    return (function = reinterpret_cast<Function>(dlsym(library, symbol))) != nullptr;
+  static bool is_whole = false;
+  // Not under a static's guard: torch may release the interpreter's lock, and another thread would then wait with it.
+  if (!is_whole) {
+    TorchLibrary found;
+    found.library_ = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (!found.library_ || !found.find_functions() || !found.calibrate()) return nullptr;
+    torch = found;
+    is_whole = true;
+  }
+  return &torch;
+}
+
+// On tensors of our own, since a caller's could have a size that looks like its keys.
+bool TorchLibrary::calibrate() {
+  constexpr size_t kWordsInTensorImpl = 26;
+  const nb::handle torch = imported_module("torch");
+  const nb::object bindings = torch.attr("_C");
+  const nb::object key_set = bindings.attr("DispatchKeySet");
+  if (!nb::hasattr(key_set, "raw_repr")) return false;
+  const auto bits_of = [](nb::handle keys) { return nb::cast<uint64_t>(keys.attr("raw_repr")()); };
+  for (const char* key : {"Tracer", "Python", "PreDispatch"})
+    tracing_keys_ |= bits_of(key_set(bindings.attr("_dispatch_key_parse")(key)));
+
+  const Unwatched unwatched(symbol<uint64_t*>(kLocalKeys));
+  int64_t no_elements = 0;
+  OplTensor empty{nullptr, {OPL_DEVICE_CPU, 0}, 1, {OPL_FLOAT, 32, 1}, &no_elements, nullptr, 0};
+  const nb::object plain = make_empty(empty);
+  if (!plain.is_valid()) return false;
+  const auto words = nb::cast<size_t>(plain.type().attr("__basicsize__")) / sizeof(uint64_t);
+  impl_at_ = position_of(nb::cast<uint64_t>(plain.attr("_cdata")), plain.ptr(), words);
+  if (impl_at_ < 0) return false;
+  keys_at_ = position_of(bits_of(bindings.attr("_dispatch_keys")(plain)), impl_of(plain.ptr()), kWordsInTensorImpl);
+  // The word must follow a change of the keys.
+  bindings.attr("_set_neg")(plain, true);
+  return keys_at_ >= 0 && dispatch_keys(plain.ptr()) == bits_of(bindings.attr("_dispatch_keys")(plain));
+}
+
+bool TorchLibrary::find_functions() {
+  const auto get = [&]<class Function>(Function& function, const char* name) {
+    function = symbol<Function>(name);
+    return function != nullptr;
   };
+  get(to_dlpack_, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor");
   // Older releases wrap a tensor that they take by value, which to the caller is the same.
-  const bool found =
-      torch.keys_at_ >= 0 && get(torch.grad_is_enabled_, "_ZN3c108GradMode10is_enabledEv") &&
-      get(torch.requires_grad_, "_ZNK3c1010TensorImpl13requires_gradEv") &&
-      get(torch.bump_version_, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE") &&
-      (get(torch.wrap_, "_Z16THPVariable_WrapRKN2at10TensorBaseE") ||
-       get(torch.wrap_, "_Z16THPVariable_WrapN2at10TensorBaseE")) &&
-      get(torch.get_data_, "aoti_torch_get_data_ptr") && get(torch.get_rank_, "aoti_torch_get_dim") &&
-      get(torch.get_shape_, "aoti_torch_get_sizes") && get(torch.get_strides_, "aoti_torch_get_strides") &&
-      get(torch.get_dtype_, "aoti_torch_get_dtype") && get(torch.get_device_, "aoti_torch_get_device_index") &&
-      get(torch.make_empty_, "aoti_torch_empty_strided") && get(torch.release_, "aoti_torch_delete_tensor_object");
-  get(torch.to_dlpack_, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor");
-  return found ? &torch : nullptr;
+  return symbol<void*>(kLocalKeys) && get(grad_is_enabled_, "_ZN3c108GradMode10is_enabledEv") &&
+         get(requires_grad_, "_ZNK3c1010TensorImpl13requires_gradEv") &&
+         get(bump_version_, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE") &&
+         (get(wrap_, "_Z16THPVariable_WrapRKN2at10TensorBaseE") || get(wrap_, "_Z16THPVariable_WrapN2at10TensorBaseE")) &&
+         get(get_data_, "aoti_torch_get_data_ptr") && get(get_rank_, "aoti_torch_get_dim") &&
+         get(get_shape_, "aoti_torch_get_sizes") && get(get_strides_, "aoti_torch_get_strides") &&
+         get(get_dtype_, "aoti_torch_get_dtype") && get(get_device_, "aoti_torch_get_device_index") &&
+         get(make_empty_, "aoti_torch_empty_strided") && get(release_, "aoti_torch_delete_tensor_object");
+}
+
+OplDType TorchLibrary::dtype_numbered(uint64_t scalar_type) {
+  return scalar_type < kDTypes.size() ? kDTypes[scalar_type] : OplDType{};
+}
+
+bool TorchLibrary::has_tracing_keys() const {
+  // dlsym() gives the calling thread's copy.
+  static constinit thread_local const uint64_t* included = nullptr;
+  if (!included) included = symbol<const uint64_t*>(kLocalKeys);
+  return (*included & tracing_keys_) != 0;
+}
+
+nb::object TorchLibrary::adopt(Handle handle) const {
+  PyObject* made = wrap_(handle);
+  release_(handle);
+  if (!made) throw nb::python_error();
+  return nb::steal(made);
 }
 
 bool TorchLibrary::describe(PyObject* object, int32_t device_type, OplTensor& tensor) const {
   const Handle handle = handle_of(object);
   try {
-    if (to_dlpack_) return to_dlpack_(handle, &tensor), true;
+    if (to_dlpack_) {
+      to_dlpack_(handle, &tensor);
+      return true;
+    }
   } catch (const std::exception&) {
     return false;
   }
@@ -70,7 +138,7 @@ bool TorchLibrary::describe(PyObject* object, int32_t device_type, OplTensor& te
                      get_strides_(handle, &tensor.strides) | get_dtype_(handle, &dtype) |
                      (device_type == OPL_DEVICE_CPU ? 0 : get_device_(handle, &tensor.device.id));
   tensor.ndim = static_cast<int32_t>(rank);
-  if (static_cast<size_t>(dtype) < kDTypes.size()) tensor.dtype = kDTypes[dtype];
+  tensor.dtype = dtype_numbered(dtype);
   return failed == 0 && tensor.dtype.bits != 0;
 }
 
@@ -88,10 +156,7 @@ nb::object TorchLibrary::make_empty(OplTensor& tensor) const {
                   tensor.device.type == OPL_DEVICE_CPU ? kTorchCpu : kTorchCuda, tensor.device.id, &handle) != 0)
     return {};
   get_data_(handle, &tensor.data);
-  PyObject* made = wrap_(handle);
-  release_(handle);
-  if (!made) throw nb::python_error();
-  return nb::steal(made);
+  return adopt(handle);
 }
 
 }  // namespace opl::python

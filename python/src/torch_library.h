@@ -1,14 +1,31 @@
 // torch's own C++, reached without linking to it. Asking through Python would cost more than the rest of a call.
 #pragma once
 
+#include <dlfcn.h>
+
 #include "errors.h"
 
 namespace opl::python {
 
 class TorchLibrary {
  public:
-  // An example shows where torch keeps a tensor's dispatch keys. Null if that, or a function, is not found.
-  static const TorchLibrary* find(nb::handle tensor, nb::handle dispatch_keys);
+  // An at::Tensor is a pointer to its TensorImpl.
+  using Handle = const void* const*;
+
+  // Null if a function is missing, or if it is not clear where torch keeps a tensor's dispatch keys.
+  static const TorchLibrary* find();
+  static OplDType dtype_numbered(uint64_t scalar_type);
+
+  // Null if torch has no such function.
+  template <class Function>
+  Function symbol(const char* name) const {
+    return reinterpret_cast<Function>(dlsym(library_, name));
+  }
+  Handle handle_of(PyObject* tensor) const { return reinterpret_cast<Handle>(tensor) + impl_at_; }
+  // Takes over a handle of torch's C interface.
+  nb::object adopt(Handle handle) const;
+  // Whether this thread's dispatcher sends every op to a tracer or a mode.
+  bool has_tracing_keys() const;
 
   uint64_t dispatch_keys(PyObject* tensor) const { return static_cast<const uint64_t*>(impl_of(tensor))[keys_at_]; }
   bool needs_grad(PyObject* tensor) const { return requires_grad_(impl_of(tensor)) && grad_is_enabled_(); }
@@ -19,12 +36,12 @@ class TorchLibrary {
   nb::object make_empty(OplTensor& tensor) const;
 
  private:
-  // An at::Tensor is a pointer to its TensorImpl.
-  using Handle = const void* const*;
-
-  Handle handle_of(PyObject* tensor) const { return reinterpret_cast<Handle>(tensor) + impl_at_; }
+  bool calibrate();
+  bool find_functions();
   const void* impl_of(PyObject* tensor) const { return *handle_of(tensor); }
 
+  void* library_ = nullptr;
+  uint64_t tracing_keys_ = 0;
   int impl_at_ = -1;  // in words
   int keys_at_ = -1;
   bool (*grad_is_enabled_)() = nullptr;

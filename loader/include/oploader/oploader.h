@@ -118,6 +118,9 @@ typedef struct OplCaller {
   /* For the "verify" task: computes what `op` should give. Tensors are on the CPU, widened to f64 or i64; it writes
    * the outputs and `mut` arguments. Returns 0 if it did, 1 if it has no reference for the op, -1 on failure. */
   int (*reference)(void* user, const OplOp* op, const OplValue* values, size_t count);
+  /* A power of two that divides every address that `allocate` gives, if that is more than 16. opl_supports() and
+   * opl_prepare() provide for any alignment that this leaves open. */
+  size_t alignment;
 } OplCaller;
 
 /* `values` follow opl_op_info(); those past `count` are omitted. `caller` may be NULL. */

@@ -2,9 +2,10 @@
 
 import importlib
 import numbers
+import sys
 from typing import Any
 
-from .._core import ArgumentError
+from .._core import ArgumentError, Memory
 
 Shape = tuple[int, ...]
 # A call's stream if the framework tells it, and the plugin if the device type does not.
@@ -36,6 +37,12 @@ class Adapter:
         if hasattr(like, "__dlpack_device__") and like.__dlpack_device__()[0] != CPU:
             raise ArgumentError(f"oploader cannot allocate a {type(like).__name__}; pass the outputs")
         return adapter_for("numpy").empty(like, shape, dtype, stream)
+
+    def scratch(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:
+        """A Memory makes the call wait for its stream, so it is only for frameworks with no known allocator."""
+        if type(self) is Adapter and hasattr(like, "__dlpack_device__") and like.__dlpack_device__()[0] != CPU:
+            return Memory(shape, dtype, *like.__dlpack_device__())
+        return self.empty(like, shape, dtype, stream)
 
 
 ADAPTERS: dict[str, Adapter] = {}
@@ -74,11 +81,19 @@ def stream_handle(stream: Any) -> int | None:
     if isinstance(stream, int):
         return stream
     stream = getattr(stream, "stream_base", stream)  # Paddle wraps its streams.
+    if type(stream).__module__ == "torch":  # A plain torch.Stream
+        return 0 if stream.device.type == "cpu" else stream_handle(device_stream(stream))
     kind = getattr(getattr(stream, "device", None), "type", "")  # torch's backends name the handle after themselves.
     for name in (f"{kind}_stream", "npu_stream", "xpu_stream", "cuda_stream", "raw_stream", "ptr"):
         if (handle := getattr(stream, name, None)) is not None:
             return int(handle)
     return int(stream.__cuda_stream__()[1]) if hasattr(stream, "__cuda_stream__") else None
+
+
+def device_stream(stream: Any) -> Any:
+    """The same stream in the class of torch's module for its device, which knows its handle."""
+    kind = getattr(sys.modules["torch"], stream.device.type).Stream
+    return kind(stream_id=stream.stream_id, device_index=stream.device_index, device_type=stream.device_type)
 
 
 def plugin_for(kind: str) -> str:

@@ -15,7 +15,7 @@ class Own(Adapter):
 
     def export(self, tensor: Any, stream: Any) -> object:
         if isinstance(tensor, self.tracer):
-            raise ArgumentError("it is being traced; call the op outside jit, or through jax.pure_callback")
+            raise ArgumentError("it is being traced; call the op outside jit")
         if tensor.is_deleted():
             raise ArgumentError("it has been deleted, or donated to a jitted function")
         return super().export(tensor, stream)
