@@ -2,13 +2,28 @@
 # CMAKE_PREFIX_PATH), and otherwise from a pinned release.
 include(FetchContent)
 
+# FetchContent would fail with pages of its own.
+function(oploader_require_github header url)
+  execute_process(COMMAND git ls-remote ${url} HEAD TIMEOUT 30 RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    # The leading space keeps CMake from wrapping the line.
+    message(FATAL_ERROR " ${header} is missing and GitHub cannot be reached; run `apt-get install nlohmann-json3-dev "
+                        "libxxhash-dev libspdlog-dev libcli11-dev` or `conda install -c conda-forge nlohmann_json xxhash "
+                        "spdlog cli11`")
+  endif()
+endfunction()
+
 function(oploader_header_library name header repository tag folder)
-  find_path(${name}_INCLUDE_DIR ${header})
+  find_path(${name}_INCLUDE_DIR ${header} PATHS $ENV{CONDA_PREFIX}/include)
   set(found ${${name}_INCLUDE_DIR})
   if(NOT found)
     message(STATUS "${header} is not installed; fetching ${repository} ${tag}")
-    FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
-                         SOURCE_SUBDIR headers-only)
+    set(url https://github.com/${repository}.git)
+    string(TOUPPER ${name} upper)
+    if(NOT FETCHCONTENT_SOURCE_DIR_${upper} AND NOT EXISTS ${FETCHCONTENT_BASE_DIR}/${name}-src/${folder}/${header})
+      oploader_require_github(${header} ${url})
+    endif()
+    FetchContent_Declare(${name} GIT_REPOSITORY ${url} GIT_TAG ${tag} GIT_SHALLOW ON SOURCE_SUBDIR headers-only)
     FetchContent_MakeAvailable(${name})
     set(found ${${name}_SOURCE_DIR}/${folder})
   endif()

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("OPLOADER_TEST_BUILD", ROOT / "_build/main"))
 PACKAGE = Path(oploader.__file__).parent
 SCALE_ADD = ROOT / "examples/scale_add"
+DOUBLES = BUILD / "tests/doubles"
 KERNELS = ROOT / "tests/kernels"
 
 # Calls scale_add, checks the result, and leaves the statistics in `stats`.

@@ -1,5 +1,6 @@
 """Wheels, the sdist and `cmake --install`, each used outside the checkout."""
 
+import itertools
 import json
 import os
 import re
@@ -9,7 +10,9 @@ import sys
 import zipfile
 
 import pytest
-from helpers import BUILD, ROOT, lacking, need_compiler
+from helpers import BUILD, PACKAGE, ROOT, lacking, need_compiler
+
+import oploader
 
 EXAMPLES = ROOT / "examples"
 PIP = [sys.executable, "-m", "pip"]
@@ -85,6 +88,35 @@ def test_a_vendors_plugin_built_outside_the_tree_conforms(sandbox, prefix):
     command = [prefix / "bin/oploader", "verify", "--plugin", "acme", "--json"]
     checks = json.loads(sandbox.run(command, OPLOADER_PLUGIN_PATH="build").stdout)["checks"]
     assert {check["status"] for check in checks} == {"passed"} and checks[-1]["check"].startswith("acme_probes.scale")
+
+
+def test_a_build_that_lacks_its_libraries_and_github_says_what_to_install(sandbox):
+    nowhere = ["-DCMAKE_FIND_ROOT_PATH=empty", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
+    failed = sandbox.run(["cmake", "-S", ROOT, "-B", "build", *nowhere], status=1, GIT_ALLOW_PROTOCOL="file")
+    (advice,) = [line for line in failed.stderr.splitlines() if "install" in line]
+    assert "nlohmann/json.hpp is missing" in advice and "libspdlog-dev libcli11-dev`" in advice and "spdlog cli11`" in advice
+
+
+def test_the_module_leaves_a_programs_own_library_path_in_force(sandbox):
+    """A DT_RUNPATH hides the DT_RPATH by which conda's Python finds its own libstdc++."""
+    tags = sandbox.run(["readelf", "-d", oploader._core.__file__, PACKAGE / "lib/liboploader.so"]).stdout
+    assert "(RPATH)" in tags and "(RUNPATH)" not in tags
+
+
+@slow
+def test_every_import_order_in_a_conda_environment(sandbox, wheel):
+    micromamba = shutil.which("micromamba") or lacking("micromamba")
+    python = f"python={sys.version_info.major}.{sys.version_info.minor}"
+    create = [micromamba, "create", "-y", "-q", "-p", sandbox / "conda", "--override-channels", "-c", "conda-forge"]
+    subprocess.run([*create, python, "pip", "numpy", "pytorch-cpu"], check=True)
+    clean = {"PYTHONPATH": None, "LD_LIBRARY_PATH": None}
+    sandbox.run(["conda/bin/python", "-m", "pip", "install", "--no-index", wheel], **clean)
+    for order in itertools.permutations(["oploader", "torch", "numpy", "sqlite3"]):
+        program = f"""import {", ".join(order)}
+print(oploader.load("llm").rms_norm(torch.ones(1, 2), torch.ones(2) * 3, 0.0).tolist())
+print(*{{line.split()[-1] for line in open("/proc/self/maps") if "libstdc++" in line}})"""
+        result, library = sandbox.run(["conda/bin/python", "-c", program], **clean).stdout.splitlines()
+        assert result == "[[3.0, 3.0]]" and library.startswith(str(sandbox / "conda")) and " " not in library, order
 
 
 def install_cleanly(sandbox, source, python=sys.executable):

@@ -1,5 +1,7 @@
 #include "build/worker.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
@@ -12,9 +14,10 @@
 namespace opl {
 namespace {
 
-// Only what a compiler needs in order to start, and nothing that could change its output.
+// Only what a compiler needs in order to start, and nothing that could change its output unnoticed.
 Strings worker_environment(const fs::path& folder) {
-  Strings variables{"LC_ALL=C", "SOURCE_DATE_EPOCH=0", cat("TMPDIR=", folder)};
+  Strings variables = wrapper_variables();
+  variables.insert(variables.end(), {"LC_ALL=C", "SOURCE_DATE_EPOCH=0", cat("TMPDIR=", folder)});
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "HOME"}) {
     if (const std::string value = environment(name); !value.empty()) variables.push_back(cat(name, '=', value));
   }
@@ -59,6 +62,18 @@ WorkerResult run_in(const fs::path& parent, const WorkerJob& job, const Poll& po
 }
 
 }  // namespace
+
+Strings wrapper_variables() {
+  constexpr std::string_view kPrefixes[] = {"NIX_", "SPACK_", "CRAY", "PE_", "XTPE_", "PKG_CONFIG_PATH="};
+  Strings variables;
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view variable = *entry;
+    const auto starts_it = [&](std::string_view prefix) { return variable.starts_with(prefix); };
+    if (std::any_of(std::begin(kPrefixes), std::end(kPrefixes), starts_it)) variables.emplace_back(variable);
+  }
+  std::sort(variables.begin(), variables.end());
+  return variables;
+}
 
 WorkerResult run_worker(const WorkerJob& job, const Poll& poll) {
   std::vector<fs::path> parents = temporary_folders();

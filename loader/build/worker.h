@@ -25,4 +25,8 @@ struct WorkerResult {
 // Tries each temporary folder in turn, since one may be full or failing. Fails if the worker gives no reply.
 WorkerResult run_worker(const WorkerJob& job, const Poll& poll);
 
+// As NAME=value: those without which the compiler wrappers of Nix, Spack and Cray do not work. A worker gets them, and
+// they are part of a wrapper's identity.
+Strings wrapper_variables();
+
 }  // namespace opl

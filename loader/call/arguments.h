@@ -15,6 +15,9 @@ struct Arguments {
   }
 };
 
+// A flag of an output that the call itself allocated. Its sizes follow from the others, and give none.
+constexpr uint32_t kNewOutput = 1U << 15;
+
 // What an allocator gives at the least, unless its caller says more.
 constexpr int64_t kAllocatedAlignment = 16;
 

@@ -65,7 +65,7 @@ void plan_and_run(PlanMemo& memo, Entry* home, const Call& given) {
     tensor = allocate(model, output, entry.plan.placement->tensors, given.caller);
     tensor.shape = output.layout.shape;
     tensor.strides = nullptr;
-    entry.values[output.argument] = {OPL_VALUE_TENSOR, 0, {&tensor}};
+    entry.values[output.argument] = {OPL_VALUE_TENSOR, kNewOutput, {&tensor}};
   }
   const Call call{given.op, {entry.values.data(), entry.values.size()}, given.caller};
   if (!entry.with_outputs->serves(call)) {

@@ -41,7 +41,7 @@ Solution::Solution(const Op& op, Arguments arguments, const OplFacts& facts, std
       read_scalar(i, arguments[i]);
     }
   }
-  solve_sizes();
+  solve_sizes(arguments);
   for (int i = 0; i < op.passed_count; ++i) {
     if (views_[i].state == State::Given) check_sizes(i);
   }
@@ -172,11 +172,13 @@ void Solution::set_properties(int position, int64_t alignment) {
   }
 }
 
-void Solution::solve_sizes() {
+void Solution::solve_sizes(Arguments arguments) {
   const auto is_known = [&](int slot) { return values_.known(slot); };
   for (const ValueSource& source : op_.size_sources) {
     const bool is_absence = source.kind == ValueSource::Kind::Absence;
-    const bool applies = views_[source.argument].state == (is_absence ? State::Absent : State::Given);
+    const State state = views_[source.argument].state;
+    const bool applies =
+        is_absence ? state == State::Absent : state == State::Given && (arguments[source.argument].flags & kNewOutput) == 0;
     if (!applies || is_known(source.slot) || !std::all_of(source.needs.begin(), source.needs.end(), is_known)) continue;
     values_.set(source.slot, is_absence ? 0 : solve_dimension(source));
     givers_[source.slot] = static_cast<int16_t>(source.argument);

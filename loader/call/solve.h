@@ -44,7 +44,7 @@ class Solution {
   void check_type(int position, DType dtype) const;
   void read_scalar(int position, const OplValue& value);
   void read_tensor(int position, const OplValue& value);
-  void solve_sizes();
+  void solve_sizes(Arguments arguments);
   int64_t solve_dimension(const ValueSource& source);
   void check_sizes(int position);
   void set_properties(int position, int64_t alignment);

@@ -78,6 +78,9 @@ class Plugin {
   OplStatus compile(const OplBuild& build, Reply& reply) const { return table_.compile(&build, &reply); }
   void* load(const OplCode& code) const;
   std::string find(const OplCode& code) const;
+  int64_t most_threads(const std::string& code, const std::string& metadata) const {
+    return table_.most_threads ? table_.most_threads(code.data(), code.size(), metadata.c_str()) : 0;
+  }
   Reply assumptions(int device) const;
   void launch(void* kernel, OplLaunch& launch) const {
     Reply reply;

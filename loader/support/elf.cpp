@@ -109,6 +109,22 @@ bool is_truncated_elf_file(const fs::path& path) {
   return header && header->e_ident[EI_CLASS] == ELFCLASS64 && !image.whole(*header);
 }
 
+std::optional<std::string> elf_section(std::string_view bytes, const std::string& name) {
+  const Image image = memory_image(bytes);
+  const auto header = image.header();
+  const auto sections = header ? image.read<Elf64_Shdr>(header->e_shoff, header->e_shnum) : std::nullopt;
+  if (!sections || header->e_shstrndx >= sections->size()) return std::nullopt;
+  const auto content = [&](const Elf64_Shdr& section) {
+    return image.holds(section.sh_offset, section.sh_size) ? bytes.substr(section.sh_offset, section.sh_size) : "";
+  };
+  const std::string_view names = content((*sections)[header->e_shstrndx]);
+  for (const Elf64_Shdr& section : *sections) {
+    if (section.sh_name < names.size() && names.substr(section.sh_name).starts_with(name + '\0'))
+      return std::string(content(section));
+  }
+  return std::nullopt;
+}
+
 std::string content_digest(const fs::path& path) {
   return in_context(cat("cannot read ", path), [&] {
     const File file(path, O_RDONLY);

@@ -18,6 +18,8 @@ bool is_truncated_elf_file(const fs::path& path);
 // The content of the first note of a type.
 std::optional<std::string> elf_note(std::string_view bytes, uint32_t type);
 
+std::optional<std::string> elf_section(std::string_view bytes, const std::string& name);
+
 // The digest of a program's or a library's build id, and of any other file's bytes.
 std::string content_digest(const fs::path& path);
 

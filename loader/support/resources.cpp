@@ -32,10 +32,8 @@ int64_t read_number(const fs::path& path, size_t position = 0) {
 
 }  // namespace
 
-int usable_cpus() {
-  cpu_set_t allowed;
-  int64_t cpus =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+int cpu_quota() {
+  int64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
   const auto limit = [&](int64_t quota, int64_t period) {
     // Rounded down: a team that overspends its quota is stopped mid-call.
     if (quota > 0 && period > 0) cpus = std::min(cpus, quota / period);
@@ -45,6 +43,11 @@ int usable_cpus() {
     limit(read_number(folder / "cpu.cfs_quota_us"), read_number(folder / "cpu.cfs_period_us"));
   }
   return static_cast<int>(std::max<int64_t>(cpus, 1));
+}
+
+int usable_cpus() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? std::min(CPU_COUNT(&allowed), cpu_quota()) : cpu_quota();
 }
 
 int64_t usable_memory() {

@@ -33,6 +33,21 @@ struct Job {
   std::string reason{};
 };
 
+// Where the variant alone fixes the block, a launch that must fail need not wait for a device to say so.
+void check_block(const Variant& variant, const Target& target, const Artifact& artifact) {
+  if (variant.step->block.empty()) return;
+  Values values(variant.op->slots);
+  set_device_facts(*variant.op, target.facts, values);
+  auto value = variant.values.begin();
+  for_each_variant_slot(*variant.op, *variant.step, [&](int slot) { values.set(slot, *value++); });
+  double threads = 1;
+  for (const Expression& size : variant.step->block) threads *= static_cast<double>(values.try_evaluate(size).value_or(1));
+  const int64_t most = target.plugin->most_threads(artifact.code, artifact.metadata);
+  if (most == 0 || threads <= static_cast<double>(most)) return;
+  fail_for_good(OPL_COMPILE_ERROR, "the block of ", variant.label(), " has more than the ", most,
+                " threads that the kernel can have; change `block` in the manifest, or the kernel's launch bounds");
+}
+
 class Warmer {
  public:
   Warmer(OpSet& set, const WarmOptions& options, const OplCaller& caller)
@@ -192,7 +207,10 @@ class Warmer {
 
   void work(Job& job, const Poll& poll) {
     const auto accept = [&](const Offer& offer) {
-      for (const Variant& variant : job.variants) checked_signature(offer.artifact, variant);
+      for (const Variant& variant : job.variants) {
+        checked_signature(offer.artifact, variant);
+        check_block(variant, job.wanted.device(), offer.artifact);
+      }
       variable_users_.check(job.recipe, offer.artifact, /*add=*/true);
       if (!bundle_ || (offer.origin != Origin::Cache && offer.origin != Origin::Compiled)) return;
       // A cached artifact may have been built by another op set.

@@ -129,6 +129,11 @@ const OplPlugin* export_backend(const OplPlugin& description, Backend* exported)
   table.find = [](const OplCode* code, OplReply* reply) {
     return answer(reply, [&] { add(reply, "path", backend->find(*code)); });
   };
+  table.most_threads = [](const void* code, size_t bytes, const char* metadata) {
+    int64_t threads = 0;
+    catch_status([&] { threads = backend->most_threads({static_cast<const char*>(code), bytes}, metadata); }, [](const char*) {});
+    return threads;
+  };
   table.assumptions = assumptions;
   return &table;
 }

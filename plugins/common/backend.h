@@ -94,6 +94,7 @@ class Backend {
   virtual void sync(int device, void* stream) = 0;
   // The file that has a library's op.
   virtual std::string find(const OplCode& /*code*/) { return ""; }
+  virtual int64_t most_threads(std::string_view /*code*/, const std::string& /*metadata*/) { return 0; }
   virtual std::vector<Assumption> assumptions(int /*device*/) { return {}; }
 };
 

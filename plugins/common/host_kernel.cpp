@@ -12,6 +12,8 @@ HostKernel::HostKernel(const Driver& driver, const OplCode& code)
 int HostKernel::call(void** values) const {
   const OnDevice on_device(driver_, ordinal_);
   const RelaxedCapture relaxed(driver_);
+  // From HIP 7 on, the runtime keeps an error of the framework's until somebody asks.
+  if (launch_error_text_) launch_error_text_();
   const int result = code_.call(values);
   const char* text = launch_error_text_ ? launch_error_text_() : nullptr;
   const int code = launch_error_code_ ? launch_error_code_() : 0;

@@ -1,7 +1,10 @@
 #include "common/host_library.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cfenv>
@@ -12,8 +15,8 @@
 namespace opl::plugin {
 namespace {
 
-// dlopen() returns the old library for a path that it has seen, and descriptors are reused. Keeping each one open
-// would use them up, so the count of loads is written into the path in steps that lead nowhere.
+// dlopen() returns the old library for a path that it has seen, and /proc/self/fd/N comes again once N is closed. So
+// each load spells that path differently: a number is written into it in binary, with "/." for 1 and "//." for 0.
 std::string fresh_path_to(const File& file) {
   static std::atomic<uint64_t> loads{0};
   std::string path = "/proc/self/fd";
@@ -47,6 +50,21 @@ class KeptFloatingPointState {
   std::fenv_t state_{};
 };
 
+// Each library takes about five of the process's memory mappings. Other code would fail as well, so none is tried.
+void check_mappings() {
+  constexpr int64_t kPerLibrary = 8;
+  const int64_t limit = parse_integer(trim(try_read_file("/proc/sys/vm/max_map_count").value_or(""))).value_or(0);
+  // In small pieces, since a large buffer would need a mapping.
+  const File maps("/proc/self/maps", O_RDONLY);
+  int64_t used = 0;
+  char piece[4096];
+  for (ssize_t size = 0; maps && (size = ::read(maps.descriptor(), piece, sizeof piece)) > 0;)
+    used += std::count(piece, piece + size, '\n');
+  if (limit == 0 || used + kPerLibrary < limit) return;
+  fail(OPL_SYSTEM_ERROR, "the process has used up its ", limit,
+       " memory mappings, of which each loaded kernel takes about five; use fewer variants, or raise vm.max_map_count");
+}
+
 Library load_private_copy(std::string_view bytes) {
   const KeptFloatingPointState kept;
   if (!is_whole_elf(bytes)) fail(OPL_NOT_AVAILABLE, "it is not a whole shared library");
@@ -56,6 +74,7 @@ Library load_private_copy(std::string_view bytes) {
   } catch (const Error& error) {
     first_failure = error.what();
   }
+  check_mappings();
   // Hardened hosts forbid running memory files, and some have no /proc.
   for (const fs::path& parent : temporary_folders()) {
     try {

@@ -98,16 +98,22 @@ std::string LibrarySearch::places() const {
              join(root_variables, ", $"), ", LD_LIBRARY_PATH, ", join(roots), " and the system's folders");
 }
 
-fs::path find_tool(const std::string& name, const LibrarySearch& search) {
+fs::path toolkit_of(const Strings& command, const std::string& name) {
+  const auto is_it = [&](const std::string& word) { return fs::path(word).filename() == name && !find_program(word).empty(); };
+  const auto tool = std::find_if(command.begin(), command.end(), is_it);
+  return fs::canonical(find_program(tool == command.end() ? command[0] : *tool)).parent_path().parent_path();
+}
+
+Strings find_tool(const std::string& name, const LibrarySearch& search) {
   if (const std::string chosen = setting(name.c_str()); !chosen.empty())
-    return find_command(chosen, cat("the setting ", name))[0];
+    return find_command(chosen, cat("the setting ", name));
   std::vector<fs::path> places;
   for (const fs::path& root : LibrarySearch{"", {}, search.root_variables, {}}.toolkit_roots())
     places.push_back(root / "bin" / name);
   places.emplace_back(name);
   for (const fs::path& root : search.toolkit_roots()) places.push_back(root / "bin" / name);
   for (const fs::path& place : places) {
-    if (fs::path program = find_program(place); !program.empty()) return program;
+    if (const fs::path program = find_program(place); !program.empty()) return {program};
   }
   fail(OPL_NOT_AVAILABLE, "no ", name, " in $", join(search.root_variables, ", $"), ", PATH or ", join(search.roots),
        "; `kind: host` needs the vendor's toolkit, or a bundle that was built with it");

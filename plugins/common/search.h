@@ -25,6 +25,9 @@ struct LibrarySearch {
 };
 
 // A vendor's compiler: as a setting names it, in bin/ of a toolkit, or on PATH.
-fs::path find_tool(const std::string& name, const LibrarySearch& search);
+Strings find_tool(const std::string& name, const LibrarySearch& search);
+
+// The folder above the tool's `bin`. The command may have a launcher, such as ccache, in front of the tool.
+fs::path toolkit_of(const Strings& command, const std::string& name);
 
 }  // namespace opl::plugin

@@ -11,6 +11,7 @@
 #include "common/fork.h"
 #include "cpu/pool.h"
 #include "support/resources.h"
+#include "support/state_lock.h"
 
 namespace opl::plugin::cpu {
 namespace {
@@ -30,8 +31,11 @@ struct OpenMp {
 
 uint64_t libraries_ever_loaded() {
   uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* out) { return *static_cast<uint64_t*>(out) = info->dlpi_adds, 1; }, &count);
+  const auto read_first = [](dl_phdr_info* info, size_t /*size*/, void* out) {
+    *static_cast<uint64_t*>(out) = info->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(read_first, &count);
   return count;
 }
 
@@ -60,9 +64,10 @@ const OpenMp* borrowed_openmp() {
   static std::atomic<const OpenMp*> found{nullptr};
   static std::atomic<uint64_t> searched_at{0};
   if (fork_generation() != 0) return nullptr;
-  if (const uint64_t loaded = found ? 0 : libraries_ever_loaded();
-      loaded != 0 && searched_at.exchange(loaded) != loaded)
-    found = find_openmp();
+  if (found) return found;
+  // A child that is forked while this holds the dynamic linker's lock could never load a library.
+  const NoFork no_fork;
+  if (const uint64_t loaded = libraries_ever_loaded(); searched_at.exchange(loaded) != loaded) found = find_openmp();
   return found;
 }
 
@@ -122,6 +127,12 @@ struct Job {
 // Kept here so that a launch need not ask the host, which takes a lock.
 std::atomic<int> chosen_threads{0};
 
+// The calling thread's affinity says nothing here: OMP_PROC_BIND narrows it to one core, and puts the others elsewhere.
+int openmp_team_size(const OpenMp& openmp) {
+  static const int quota = cpu_quota();
+  return std::min(quota, openmp.max_threads());
+}
+
 }  // namespace
 
 void read_thread_setting() {
@@ -143,7 +154,7 @@ int run_split(const HostLibrary& code, const OplLaunch& launch, int64_t cost) {
     return code.call(launch.values);
   const OpenMp* openmp = borrowed_openmp();
   const int64_t worth = cost / (openmp ? kCostPerSpinningThread : kCostPerSleepingThread);
-  const int64_t available = openmp && chosen_threads == 0 ? std::min(team_size(), openmp->max_threads()) : team_size();
+  const int64_t available = openmp && chosen_threads == 0 ? openmp_team_size(*openmp) : team_size();
   const auto threads = static_cast<int>(std::min({available, worth, launch.split}));
   if (threads < 2) return code.call(launch.values);
 

@@ -42,11 +42,11 @@ int major_version(const fs::path& library) {
   return parts.empty() ? 0 : static_cast<int>(parse_integer(parts[0]).value_or(0));
 }
 
-// The runtime's headers and CCCL: those that came with the library, else those of a toolkit of the same major version.
+// The runtime's headers, CCCL and the compiler's own, which WMMA needs: those that came with the library, else those of a toolkit of the same major version.
 void add_headers(const fs::path& library, Toolchain& toolchain) {
   const fs::path root = library.parent_path().parent_path();
   std::vector<fs::path> folders{root / "include", root.parent_path() / "cuda_runtime/include",
-                                root.parent_path() / "cuda_cccl/include", root / "targets/x86_64-linux/include",
+                                root.parent_path() / "cuda_cccl/include", root.parent_path() / "cuda_nvcc/include", root / "targets/x86_64-linux/include",
                                 root / "targets/sbsa-linux/include"};
   for (const fs::path& toolkit : nvrtc_search().toolkit_roots()) {
     if (!list_folder(toolkit / "lib64", cat("libnvrtc.so.", major_version(library))).empty())
@@ -58,13 +58,16 @@ void add_headers(const fs::path& library, Toolchain& toolchain) {
       for (const char* name : inner) {
         const std::optional<std::string> text = try_read_file(folder / name / header);
         if (!text) continue;
-        toolchain.locator.push_back((folder / name).lexically_normal());
-        return toolchain.identity.push_back(digest(*text));
+        const std::string found = (folder / name / "").lexically_normal();
+        if (std::count(toolchain.locator.begin(), toolchain.locator.end(), found) == 0) toolchain.locator.push_back(found);
+        toolchain.identity.push_back(digest(*text));
+        return;
       }
     }
   };
   add_first_with({""}, "cuda_fp16.h");
-  add_first_with({"cccl", ""}, "cuda/std/__cccl/version.h");
+  add_first_with({"cccl", ""}, "cuda/std/version");
+  add_first_with({""}, "crt/host_config.h");
 }
 
 std::vector<int> supported_archs(const Library& library) {
@@ -82,7 +85,8 @@ std::vector<int> supported_archs(const Library& library) {
 // The target itself or, for a device newer than the compiler, the best that it runs.
 Arch choose_arch(const Build& build, const std::vector<int>& supported, int version) {
   const Arch wanted = *Arch::parse(build.target);
-  if (std::count(supported.begin(), supported.end(), wanted.number) != 0) return wanted;
+  const bool knows_suffix = wanted.suffix == '\0' || version >= (wanted.suffix == 'a' ? 12000 : 12090);
+  if (knows_suffix && std::count(supported.begin(), supported.end(), wanted.number) != 0) return wanted;
   std::optional<Arch> best;
   for (const int number : build.exact ? std::vector<int>{} : supported) {
     for (const Arch& arch : {Arch{number, version >= 12090 && number >= 100 ? 'f' : '\0'}, Arch{number, '\0', true}}) {
@@ -95,15 +99,58 @@ Arch choose_arch(const Build& build, const std::vector<int>& supported, int vers
        " NVRTC, or point OPLOADER_NVRTC at one");
 }
 
+// NVIDIA's wheels have a suffix up to CUDA 12.
+std::string wheel(const std::string& part, int major) {
+  return cat("nvidia-cuda-", part, major < 13 ? cat("-cu", major) : "");
+}
+
+std::vector<gpu::Hint> hints_for_headers(int major) {
+  const auto install = [&](const char* part) { return cat("`pip install ", wheel(part, major), "` adds that header."); };
+  std::vector<gpu::Hint> hints{{"source file \"crt/", install(major < 13 ? "nvcc" : "crt")}};
+  for (const char* start : {"cuda/", "cub/", "thrust/", "nv/"}) hints.push_back({cat("source file \"", start), install("cccl")});
+  for (const char* start : {"cuda_", "mma.h", "cooperative_groups"})
+    hints.push_back({cat("source file \"", start), install("runtime")});
+  return hints;
+}
+
+// The host compiler that nvcc's arguments name, or "".
+std::string named_host_compiler(const Strings& words) {
+  std::string named;
+  for (size_t i = 0; i < words.size(); ++i) {
+    for (const std::string option : {"-ccbin", "--compiler-bindir"}) {
+      if (words[i] == option && i + 1 < words.size()) named = words[i + 1];
+      if (words[i].starts_with(option + "=")) named = words[i].substr(option.size() + 1);
+    }
+  }
+  return named;
+}
+
+// As nvcc would choose. A compile sees none of these variables, so the choice is added to its command.
+fs::path choose_host_compiler(Strings& command) {
+  std::string named = named_host_compiler(command);
+  const bool is_in_command = !named.empty();
+  for (const char* variable : {"NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"}) {
+    if (named.empty()) named = named_host_compiler(split(environment(variable), ' '));
+  }
+  if (named.empty()) named = environment("NVCC_CCBIN");
+  if (named.empty()) return find_program("gcc");
+  const fs::path program = find_program(is_folder(named) ? named + "/gcc" : named);
+  if (program.empty()) fail(OPL_NOT_AVAILABLE, "nvcc's host compiler is set to '", named, "', which is not a program");
+  if (!is_in_command) command.push_back(cat("-ccbin=", program));
+  return program;
+}
+
 }  // namespace
 
 Toolchain find_nvrtc() {
   const LibrarySearch search = nvrtc_search();
   const std::vector<fs::path> found = search.chosen_or_candidates("nvrtc");
-  if (found.empty())
-    fail(OPL_NOT_AVAILABLE, "no NVRTC in ", search.places(),
-         "; `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime`, or set CUDA_HOME");
   const int driver_major = driver_version() / 1000;
+  if (found.empty()) {
+    const int major = driver_major == 12 ? 12 : 13;
+    fail(OPL_NOT_AVAILABLE, "no NVRTC in ", search.places(), "; `pip install ", wheel("nvrtc", major), ' ',
+         wheel("runtime", major), driver_major == 0 ? "` (for CUDA 12, add -cu12 to each)" : "`", ", or set CUDA_HOME");
+  }
   const auto loadable = std::find_if(found.begin(), found.end(),
                                      [&](const fs::path& path) { return major_version(path) <= driver_major; });
   const fs::path& library = loadable == found.end() ? found.front() : *loadable;
@@ -136,6 +183,7 @@ Built compile_with_nvrtc(const Build& build) {
                                 {build.locator.begin() + 1, build.locator.end()},
                                 {"cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"},
                                 "__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__"};
+  compiler.hints = hints_for_headers(major);
   // Its own cache starts the driver, and symbols in anonymous namespaces get random names.
   if (version >= 12090)
     compiler.options.insert(compiler.options.end(),
@@ -148,17 +196,18 @@ Built compile_with_nvrtc(const Build& build) {
 }
 
 Toolchain find_nvcc() {
-  const fs::path nvcc = find_tool("nvcc", nvrtc_search());
-  // nvcc runs the first gcc on PATH.
-  Toolchain toolchain{nvcc, command_identity({nvcc, "gcc"}), {nvcc}, question_for_script(nvcc)};
-  if (const fs::path gcc = find_program("gcc"); toolchain.question.empty() && !gcc.empty())
-    toolchain.question = question_for_cxx({gcc});
+  Strings command = find_tool("nvcc", nvrtc_search());
+  const fs::path host_compiler = choose_host_compiler(command);
+  Toolchain toolchain{command[0], command_identity(command), command, question_for_script(command[0])};
+  if (host_compiler.empty()) return toolchain;
+  toolchain.identity.push_back(file_identity(host_compiler));
+  if (toolchain.question.empty()) toolchain.question = question_for_cxx({host_compiler});
   return toolchain;
 }
 
 Built compile_with_nvcc(const Build& build) {
   check_flags(build);
-  const fs::path root = fs::canonical(build.locator[0]).parent_path().parent_path();
+  const fs::path root = toolkit_of(build.locator, "nvcc");
   const Arch arch = *Arch::parse(build.target);
   const std::string gencode = cat("-gencode=arch=", Arch{arch.number, arch.suffix, true}.text(), ",code=", arch.text());
   HostCompiler compiler{

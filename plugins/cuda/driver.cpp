@@ -103,31 +103,33 @@ class CudaDriver final : public gpu::Driver {
     int count = 0;
     check(api_.cuDeviceGetCount(&count), "cuDeviceGetCount");
     contexts_ = std::vector<std::atomic<void*>>(count);
+    handles_.resize(count);
+    for (int i = 0; i < count; ++i) check(api_.cuDeviceGet(&handles_[i], i), "cuDeviceGet");
   }
 
   DeviceCount devices() const override {
-    int current = 0;
-    return {static_cast<int>(contexts_.size()), api_.cuCtxGetDevice(&current) == 0 ? current : 0};
+    return {static_cast<int>(contexts_.size()), std::max(current_device(), 0)};
   }
 
   TargetInfo device(int ordinal) const override {
     char name[256] = {};
-    check(api_.cuDeviceGetName(name, sizeof name - 1, handle_of(ordinal)), "cuDeviceGetName");
+    check(api_.cuDeviceGetName(name, sizeof name - 1, handles_[ordinal]), "cuDeviceGetName");
     const Arch arch = Arch::of_device(attribute(ordinal, kMajor), attribute(ordinal, kMinor));
     return {arch.text(), {attribute(ordinal, kMultiprocessors), 32, attribute(ordinal, kSharedOptIn)}, name};
   }
 
-  // Primary contexts, as frameworks use. Each costs device memory, so it is retained only when its device is used.
+  // A context of the device that is current stays so: it may be a green one, or an engine's own. Otherwise the primary
+  // one is used, as frameworks do. That costs device memory, so it is retained only then.
   intptr_t enter(int ordinal) const override {
-    void* context = contexts_[ordinal].load(std::memory_order_acquire);
-    if (!context) {
-      check(api_.cuDevicePrimaryCtxRetain(&context, handle_of(ordinal)), "cuDevicePrimaryCtxRetain");
-      contexts_[ordinal] = context;
-    }
+    void* primary = contexts_[ordinal].load(std::memory_order_acquire);
     void* current = nullptr;
     check(api_.cuCtxGetCurrent(&current), "cuCtxGetCurrent");
-    if (current == context) return kUnchanged;
-    check(api_.cuCtxPushCurrent_v2(context), "cuCtxPushCurrent");
+    if (current && (current == primary || current_device() == handles_[ordinal])) return kUnchanged;
+    if (!primary) {
+      check(api_.cuDevicePrimaryCtxRetain(&primary, handles_[ordinal]), "cuDevicePrimaryCtxRetain");
+      contexts_[ordinal] = primary;
+    }
+    check(api_.cuCtxPushCurrent_v2(primary), "cuCtxPushCurrent");
     return 0;
   }
 
@@ -156,7 +158,8 @@ class CudaDriver final : public gpu::Driver {
       // Loading is lazy: only this shows whether the code suits the device.
       check(api_.cuKernelGetFunction(&function, kernel), "cuKernelGetFunction", OPL_NOT_AVAILABLE);
       if (api_.cuKernelGetParamInfo) check_param_sizes(symbol, param_sizes(kernel), code);
-      return {function, raise_limits(function, code)};
+      // A function belongs to one context, while a kernel runs in that of the stream.
+      return {kernel, raise_limits(kernel, function, code)};
     } catch (const Error&) {
       api_.cuLibraryUnload(library);
       throw;
@@ -189,15 +192,15 @@ class CudaDriver final : public gpu::Driver {
   }
 
  private:
-  int handle_of(int ordinal) const {
+  // -1 if the thread has no context, or one that has been destroyed.
+  int current_device() const {
     int device = 0;
-    check(api_.cuDeviceGet(&device, ordinal), "cuDeviceGet");
-    return device;
+    return api_.cuCtxGetDevice(&device) == 0 ? device : -1;
   }
 
   int attribute(int ordinal, DeviceAttribute which) const {
     int value = 0;
-    check(api_.cuDeviceGetAttribute(&value, which, handle_of(ordinal)), "cuDeviceGetAttribute");
+    check(api_.cuDeviceGetAttribute(&value, which, handles_[ordinal]), "cuDeviceGetAttribute");
     return value;
   }
 
@@ -219,15 +222,18 @@ class CudaDriver final : public gpu::Driver {
   }
 
   // Once, to all that the device has, since setting an attribute takes locks that a launch should not.
-  gpu::Limits raise_limits(void* function, const OplCode& code) const {
+  gpu::Limits raise_limits(void* kernel, void* function, const OplCode& code) const {
     int threads = 0;
     int static_shared = 0;
     check(api_.cuFuncGetAttribute(&threads, kMaxThreads, function), "cuFuncGetAttribute");
     check(api_.cuFuncGetAttribute(&static_shared, kStaticShared, function), "cuFuncGetAttribute");
     const int dynamic_shared = attribute(code.device, kSharedOptIn) - static_shared;
-    check(api_.cuFuncSetAttribute(function, kMaxDynamicShared, dynamic_shared), "cuFuncSetAttribute");
+    const auto set = [&](FunctionAttribute which, int value) {
+      check(api_.cuKernelSetAttribute(which, value, kernel, handles_[code.device]), "cuKernelSetAttribute");
+    };
+    set(kMaxDynamicShared, dynamic_shared);
     const bool hopper_or_later = attribute(code.device, kMajor) >= 9;
-    if (hopper_or_later) check(api_.cuFuncSetAttribute(function, kNonPortableCluster, 1), "cuFuncSetAttribute");
+    if (hopper_or_later) set(kNonPortableCluster, 1);
     return {.block_threads = threads,
             .dynamic_shared = dynamic_shared,
             .grid = {INT32_MAX, UINT16_MAX, UINT16_MAX},
@@ -237,6 +243,7 @@ class CudaDriver final : public gpu::Driver {
 
   Api api_;
   int version_;
+  std::vector<int> handles_;
   mutable std::vector<std::atomic<void*>> contexts_;
 };
 

@@ -1,7 +1,9 @@
 #include "common/driver_backend.h"
+#include "cuda/code_object.h"
 #include "cuda/compilers.h"
 #include "cuda/driver.h"
 #include "cuda/look_alike.h"
+#include "cuda/nvml.h"
 #include "cuda/nvtx.h"
 #include "cuda/targets.h"
 
@@ -10,34 +12,6 @@ namespace {
 
 constexpr int32_t kDeviceType = 2;
 constexpr int32_t kManagedDeviceType = 13;
-
-// NVML, unlike the driver, leaves the process free to fork. It lists every GPU, whatever CUDA_VISIBLE_DEVICES says.
-Strings targets_from_nvml() {
-  const Library nvml = open_genuine("libnvidia-ml.so.1", "nvmlInit_v2");
-  int (*start)() = nullptr;
-  int (*stop)() = nullptr;
-  int (*get_count)(unsigned*) = nullptr;
-  int (*get_device)(unsigned, void**) = nullptr;
-  int (*get_capability)(void*, int*, int*) = nullptr;
-  nvml.get("nvmlInit_v2", start);
-  nvml.get("nvmlShutdown", stop);
-  nvml.get("nvmlDeviceGetCount_v2", get_count);
-  nvml.get("nvmlDeviceGetHandleByIndex_v2", get_device);
-  nvml.get("nvmlDeviceGetCudaComputeCapability", get_capability);
-  if (const int result = start(); result != 0) fail(OPL_NOT_AVAILABLE, "nvmlInit failed with code ", result);
-  unsigned count = 0;
-  get_count(&count);
-  Strings targets;
-  for (unsigned i = 0; i < count; ++i) {
-    void* device = nullptr;
-    int major = 0;
-    int minor = 0;
-    if (get_device(i, &device) == 0 && get_capability(device, &major, &minor) == 0)
-      targets.push_back(Arch::of_device(major, minor).text());
-  }
-  stop();
-  return targets;
-}
 
 class CudaBackend final : public DriverBackend {
  public:
@@ -73,6 +47,10 @@ class CudaBackend final : public DriverBackend {
   }
   Built compile(const Build& build) override {
     return build.kind == "host" ? compile_with_nvcc(build) : compile_with_nvrtc(build);
+  }
+
+  int64_t most_threads(std::string_view code, const std::string& metadata) override {
+    return launch_bound(code, metadata.substr(0, metadata.find('\n')));
   }
 
   Kernel* load(const OplCode& code) override { return named_for_profilers(DriverBackend::load(code), code.name); }

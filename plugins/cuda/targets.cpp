@@ -8,7 +8,7 @@ constexpr int kFirstWithFamilies = 100;
 // Thor under CUDA 12, which shares nothing with the other devices of major 10.
 constexpr int kOwnFamily = 101;
 
-// The most that a block can opt in to, from the CUDA Programming Guide's table of compute capabilities.
+// The most that a block can opt in to, from the CUDA Programming Guide and CCCL's arch_traits.h.
 int64_t shared_memory(int number) {
   switch (number) {
     case 70:
@@ -19,13 +19,17 @@ int64_t shared_memory(int number) {
     case 87:
       return 163 << 10;
     case 86:
+    case 88:
     case 89:
     case 120:
     case 121:
       return 99 << 10;
     case 90:
     case 100:
+    case 101:
     case 103:
+    case 107:
+    case 110:
       return 227 << 10;
     default:
       return 0;

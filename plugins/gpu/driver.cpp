@@ -66,7 +66,10 @@ Kernel* Driver::load(const OplCode& code) const {
   // The symbol and, if oploader compiled it, the toolkit's version.
   const Strings metadata = split(code.metadata, '\n');
   if (metadata.size() > 1) check_toolkit(static_cast<int>(parse_integer(metadata[1]).value_or(0)));
-  if (std::string_view(code.kind) == "host") return new HostKernel(*this, code);
+  if (std::string_view(code.kind) == "host") {
+    check_host_library({code.bytes, code.byte_count});
+    return new HostKernel(*this, code);
+  }
   return new DeviceKernel(*this, code.device, load_function(code, metadata.at(0)));
 }
 
@@ -77,7 +80,9 @@ void Driver::memory(OplMemoryOp op, void* stream, void*& to, const void* from, s
     case OPL_MEMORY_FREE:
       return check(calls_.release(to), "freeing device memory");
     case OPL_MEMORY_UPLOAD:
-      return check(calls_.upload(to, from, bytes), "copying to the device");
+      check(calls_.upload(to, from, bytes), "copying to the device");
+      // From pageable memory it returns once the bytes are staged, and the rest runs on the default stream.
+      return sync(nullptr);
     case OPL_MEMORY_DOWNLOAD:
       return check(calls_.download(to, from, bytes), "copying from the device");
     case OPL_MEMORY_ZERO:

@@ -55,8 +55,9 @@ class Driver : public plugin::Driver {
   virtual void launch(const Function& function, const OplLaunch& launch) const = 0;
 
  private:
-  // Both fail with OPL_NOT_AVAILABLE if other code might do.
+  // These fail with OPL_NOT_AVAILABLE if other code might do.
   virtual void check_toolkit(int /*version*/) const {}
+  virtual void check_host_library(std::string_view /*image*/) const {}
   virtual Function load_function(const OplCode& code, const std::string& symbol) const = 0;
 
   CommonCalls calls_{};

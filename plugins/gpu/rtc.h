@@ -5,6 +5,12 @@
 
 namespace opl::plugin::gpu {
 
+// Advice that is added to a failed compile's log if that has the sign.
+struct Hint {
+  std::string sign;
+  std::string advice;
+};
+
 // How to build with NVRTC or hipRTC, whose calls differ only in name.
 struct RuntimeCompiler {
   const Library& library;
@@ -16,6 +22,7 @@ struct RuntimeCompiler {
   Strings vendor_include_dirs;
   Strings empty_headers;       // the vendor's headers whose contents are built in
   std::string version_macros;  // three, with commas between
+  std::vector<Hint> hints{};
 };
 
 // Sets the code, the signature, the version's numbers and, as the metadata, the entry's symbol.

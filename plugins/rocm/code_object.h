@@ -13,4 +13,7 @@ bool is_whole_image(std::string_view image);
 // The sizes of a kernel's parameters, from a code object's metadata. Nothing if that does not tell.
 std::optional<std::vector<size_t>> param_sizes(std::string_view image, const std::string& symbol);
 
+// The threads that the kernel's block may have.
+std::optional<int64_t> launch_bound(std::string_view image, const std::string& symbol);
+
 }  // namespace opl::plugin::rocm

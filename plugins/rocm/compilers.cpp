@@ -97,6 +97,10 @@ Built compile_with_hiprtc(const Build& build) {
   compiler.before = cat(
       "#define OPL_DEVICE __device__\n", wave_macro(build),
       type_prelude("long long", {{"f16", "__half", ""}, {"bf16", "hip_bfloat16", ""}}, build, /*all_own_types=*/false));
+  for (const char* header : {"hip_bf16.h", "hip_fp8.h", "hip_cooperative_groups.h"}) {
+    compiler.hints.push_back({header, cat("This hipRTC may be unable to compile ", header,
+                                          ". Use the types that the manifest's dtypes give, or `kind: host`.")});
+  }
   compiler.options.insert(compiler.options.end(), {"-O3", "-nostdlibinc", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"});
   Built built = compile_with_implicit_device(compiler, build);
   built.version = "hipRTC " + built.version;
@@ -104,18 +108,18 @@ Built compile_with_hiprtc(const Build& build) {
 }
 
 Toolchain find_hipcc() {
-  const fs::path hipcc = find_tool("hipcc", search_for(""));
-  const fs::path root = fs::canonical(hipcc).parent_path().parent_path();
+  const Strings command = find_tool("hipcc", search_for(""));
+  const fs::path root = toolkit_of(command, "hipcc");
   // hipcc is only a driver, which may stay the same while the compiler behind it changes.
-  Strings identity = command_identity({hipcc, root / "llvm/bin/clang++"});
-  identity.back() = is_file(root / "llvm/bin/clang++") ? identity.back() : "";
+  Strings identity = command_identity(command);
+  if (const fs::path clang = root / "llvm/bin/clang++"; is_file(clang)) identity.push_back(file_identity(clang));
   identity.push_back(try_read_file(root / "include/hip/hip_version.h").value_or(""));
-  return {hipcc, identity, {hipcc}, question_for_script(hipcc)};
+  return {command[0], identity, command, question_for_script(command[0])};
 }
 
 Built compile_with_hipcc(const Build& build) {
   check_flags(build);
-  const fs::path root = fs::canonical(build.locator[0]).parent_path().parent_path();
+  const fs::path root = toolkit_of(build.locator, "hipcc");
   HostCompiler compiler{build.locator,
                         ".hip",
                         "",

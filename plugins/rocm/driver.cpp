@@ -61,6 +61,22 @@ class HipDriver final : public gpu::Driver {
 
   void leave(intptr_t previous) const override { api_.hipSetDevice(static_cast<int>(previous)); }
 
+  // A library that asks for another major version would load a second runtime, to which no stream of this one is known.
+  void check_host_library(std::string_view image) const override {
+    constexpr std::string_view kRuntime = "libamdhip64.so.";
+    constexpr int kVersionsPerMajor = 10'000'000;
+    const size_t at = image.find(kRuntime);
+    if (at == std::string_view::npos) return;
+    const std::string_view rest = image.substr(at + kRuntime.size());
+    const std::optional<int64_t> wanted = parse_integer(rest.substr(0, rest.find_first_not_of("0123456789")));
+    int version = 0;
+    check(api_.hipRuntimeGetVersion(&version), "hipRuntimeGetVersion");
+    const int running = version / kVersionsPerMajor;
+    if (!wanted || *wanted == running) return;
+    fail(OPL_NOT_AVAILABLE, "it was built for HIP ", *wanted, ", but this process runs HIP ", running,
+         "; point OPLOADER_HIPCC at the hipcc of ROCm ", running);
+  }
+
   gpu::Function load_function(const OplCode& code, const std::string& symbol) const override {
     // Kept for good, since HIP does not promise to copy it.
     auto image = std::make_unique<std::string>(code.bytes, code.byte_count);

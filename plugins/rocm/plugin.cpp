@@ -1,4 +1,5 @@
 #include "common/driver_backend.h"
+#include "rocm/code_object.h"
 #include "rocm/compilers.h"
 #include "rocm/driver.h"
 #include "rocm/targets.h"
@@ -33,6 +34,9 @@ class RocmBackend final : public DriverBackend {
   }
   Built compile(const Build& build) override {
     return build.kind == "host" ? compile_with_hipcc(build) : compile_with_hiprtc(build);
+  }
+  int64_t most_threads(std::string_view code, const std::string& metadata) override {
+    return launch_bound(code, metadata).value_or(0);
   }
 
  private:

@@ -1,6 +1,11 @@
 """Keeps torch.compile right where Inductor would go wrong with any custom op."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensorMode
 
 _tags: set[str] = set()
 
@@ -20,17 +25,67 @@ def key_caches_by(tag: str) -> None:
     settings.cache_key_tag = f"{own} oploader:{','.join(sorted(_tags))}"
 
 
+@functools.cache
 def keep_offsets_of_views() -> None:
-    """Without a lowering, Inductor takes a symbolic offset for 0, and the op writes the start of the view's base."""
+    """Inductor rebuilds a written view from its base and its offset in the storage, which it loses in two ways."""
     from torch._inductor import lowering
+    from torch._inductor.fx_passes import post_grad
     from torch._inductor.virtualized import V
 
-    def offset(tensor: object) -> object:
+    # Without a lowering, a symbolic offset becomes 0.
+    def lower_offset(tensor: object) -> object:
         value = V.graph.current_node.meta["val"]
         return value.node.expr if isinstance(value, torch.SymInt) else int(value)
 
-    operation = torch.ops.aten.sym_storage_offset.default
-    # An earlier graph may have left a fallback in its place.
-    if operation not in lowering.lowerings or operation in lowering.fallbacks:
-        lowering.fallbacks.discard(operation)
-        lowering.lowerings[operation] = offset
+    offset = torch.ops.aten.sym_storage_offset.default
+    if offset not in lowering.lowerings or offset in lowering.fallbacks:
+        lowering.fallbacks.discard(offset)
+        lowering.lowerings[offset] = lower_offset
+
+    # A copy that is to be written is replaced by its original, though that starts at another offset.
+    has_same_meta = post_grad.same_meta
+
+    def can_stand_in(first: torch.fx.Node, second: torch.fx.Node) -> bool:
+        return bool(has_same_meta(first, second)) and _are_equal(*(n.meta["val"].storage_offset() for n in (first, second)))
+
+    post_grad.same_meta = can_stand_in  # type: ignore[assignment]
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+    return statically_known_true(first == second)
+
+
+@torch.library.custom_op("oploader::copy", mutates_args=())
+def _opaque_copy(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.clone(memory_format=torch.contiguous_format)
+
+
+_opaque_copy.register_fake(lambda tensor: tensor.new_empty(tensor.shape))
+
+
+def _is_misplaced(view: Any) -> bool:
+    """Whether it is a view of a tensor that itself starts inside its storage. Inductor counts that offset twice."""
+    base = getattr(view, "_inference_mode_base", None) if torch.is_inference_mode_enabled() else view._base
+    return base is not None and not _are_equal(base.storage_offset(), 0)
+
+
+def write_misplaced_views_by_copy(overload: str, library: Any) -> None:
+    """The op then writes copies, and torch's own copy_() takes them back."""
+
+    def functionalize(mode: Any, op: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        dispatch: Callable[..., Any] = mode.__torch_dispatch__
+        parameters = op._schema.arguments
+        given = dict(zip((parameter.name for parameter in parameters), args, strict=False)) | kwargs
+        written = [p.name for p in parameters if p.alias_info and p.alias_info.is_write and given.get(p.name) is not None]
+        if not any(_is_misplaced(given[name]) for name in written):
+            return dispatch(op, types, args, kwargs)
+        with mode:
+            copies = {name: _opaque_copy(given[name]) for name in written}
+            outputs = op(**(given | copies))
+            for name, copy in copies.items():
+                given[name].copy_(copy)
+        return outputs
+
+    torch.library.register_torch_dispatch(overload, FunctionalTensorMode, functionalize, lib=library)

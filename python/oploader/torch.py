@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from . import ArgumentError, NotAvailableError, Op, OpSet, __version__, _core, _inductor, _tasks
+from . import ArgumentError, NotAvailableError, Op, OpSet, __version__, _core, _tasks
 from ._frameworks import dtype_name
 from ._shapes import Description, Solution
 
@@ -24,11 +24,11 @@ class _Raiser:
     """Raises an error when asked for its class. torch_dispatcher.cpp says why."""
 
     def __init__(self, error: BaseException) -> None:
-        self.error = error
+        self.errors = [error]
 
     @property  # type: ignore[misc]
     def __class__(self) -> NoReturn:
-        raise self.error
+        raise self.errors.pop()  # Its traceback has this frame, and a cycle would keep the call's tensors alive.
 
 
 class _Kernel:
@@ -103,6 +103,8 @@ def _is_registered_as(ops: OpSet, name: str) -> bool:
 
 
 def _define(ops: OpSet, name: str) -> None:
+    from . import _inductor  # It needs a torch that is not too old.
+
     described = _tasks.run("describe", ops)["ops"]
     if taken := [op["name"] for op in described if hasattr(getattr(torch.ops, name), op["name"])]:
         raise ArgumentError(f"torch.ops.{name}.{taken[0]} is taken; pass name= to choose another namespace")
@@ -119,6 +121,8 @@ def _define(ops: OpSet, name: str) -> None:
             types = [parameter.partition(" ")[0] for parameter in parameters]
             registration.kernels.append(_Kernel(library, overload, types, ops[op["name"]], returns=not suffix))
             torch.library.register_fake(f"{name}::{overload}", _fake(op, bool(suffix), tag), lib=library)
+            if _writes(op, bool(suffix)):
+                _inductor.write_misplaced_views_by_copy(f"{name}::{overload}", library)
     _registered[name] = registration
 
 
@@ -151,14 +155,19 @@ def _parameter(argument: Description, position: int, with_default: bool) -> str:
     return f"{kind} {argument['name']}" + (f"={spelt}" if with_default else "")
 
 
+def _writes(op: Description, given_outputs: bool) -> bool:
+    return given_outputs or any(argument["written"] and not argument["output"] for argument in op["arguments"])
+
+
 def _fake(op: Description, given_outputs: bool, tag: str) -> Callable[..., Any]:
+    from . import _inductor
+
     names = [argument["name"] for argument in op["arguments"]]
-    writes = given_outputs or any(argument["written"] and not argument["output"] for argument in op["arguments"])
 
     def fake(*args: Any, **kwargs: Any) -> Any:
         # Every compile of a graph with the op comes by here first.
         _inductor.key_caches_by(tag)
-        if writes:
+        if _writes(op, given_outputs):
             _inductor.keep_offsets_of_views()
         arguments = dict(zip(names, args, strict=False)) | kwargs
         tensors = {name: value for name, value in arguments.items() if isinstance(value, torch.Tensor)}

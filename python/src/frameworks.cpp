@@ -53,7 +53,8 @@ Framework examine(PyTypeObject* type) {
     framework.kind = Framework::Kind::Jax;
     framework.package = "jax";
   }
-  if (has_sound_table(framework.kind)) framework.exchange = exchange_table(object);
+  if (const dlpack::Exchange* table = exchange_table(object); table && has_sound_table(framework.kind))
+    framework.exchange = table;
   if (derives_from(object, "numpy.ma", "MaskedArray")) {
     framework.refusal = "is a masked array, and an op would not see its mask; pass .filled(value) or .data";
     return framework;

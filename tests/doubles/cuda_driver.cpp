@@ -20,15 +20,25 @@ enum {
   kInvalidClusterSize = 912
 };
 
-struct Kernel {
-  const std::string* image;
-  std::string name;
+// Each device has its primary context, and one that stands for a green context or an engine's own.
+struct Context {
+  int device;
+  bool is_primary;
 };
 
-struct Function {
+// A launch takes either.
+struct Launchable {
+  Context* context;  // a function's; a kernel has none
+};
+
+struct Kernel : Launchable {
+  const std::string* image;
+  std::string name;
+  std::map<int, int> dynamic_shared{};  // by device, where it has been raised
+};
+
+struct Function : Launchable {
   Kernel* kernel;
-  int device;
-  int dynamic_shared = 48 << 10;
 };
 
 struct Attribute {
@@ -45,7 +55,25 @@ struct Config {
 
 std::atomic<pid_t> started_by{0};
 std::atomic<bool> retained[16];
-thread_local std::vector<int> contexts;
+thread_local std::vector<Context*> contexts;
+
+Context* context_of(int device, bool is_primary) {
+  static Context* const all = [] {
+    auto* made = new Context[32];
+    for (int i = 0; i < 32; ++i) made[i] = {i / 2, i % 2 == 0};
+    return made;
+  }();
+  return &all[2 * device + (is_primary ? 0 : 1)];
+}
+
+int current_device() { return contexts.back()->device; }
+
+// A copy from pageable memory returns once it is staged, and ends on the default stream.
+thread_local std::vector<std::pair<void*, std::string>> uploads;
+
+void finish_uploads() {
+  for (const auto& [to, bytes] : std::exchange(uploads, {})) copy(to, bytes.data(), bytes.size());
+}
 
 int version() { return std::stoi(variable("DOUBLE_VERSION", "13000")); }
 bool is_stub() { return variable("DOUBLE_VERSION") == "stub"; }
@@ -156,27 +184,27 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(void** context, int device) {
   STARTED();
   if (!retained[device].exchange(true)) note("retain", device);
-  return *context = &retained[device], 0;
+  return *context = context_of(device, true), 0;
 }
 
 int cuCtxGetCurrent(void** context) {
   STARTED();
-  return *context = contexts.empty() ? nullptr : &retained[contexts.back()], 0;
+  return *context = contexts.empty() ? nullptr : contexts.back(), 0;
 }
 
 int cuCtxGetDevice(int* device) {
   IN_CONTEXT();
-  return *device = contexts.back(), 0;
+  return *device = current_device(), 0;
 }
 
 int cuCtxPushCurrent_v2(void* context) {
   STARTED();
-  return contexts.push_back(static_cast<int>(static_cast<std::atomic<bool>*>(context) - retained)), 0;
+  return contexts.push_back(static_cast<Context*>(context)), 0;
 }
 
 int cuCtxPopCurrent_v2(void** context) {
   IN_CONTEXT();
-  *context = &retained[contexts.back()];
+  *context = contexts.back();
   return contexts.pop_back(), 0;
 }
 
@@ -197,16 +225,16 @@ int cuLibraryGetKernel(Kernel** kernel, const std::string* library, const char* 
   STARTED();
   const std::string mark =
       is_cubin(*library) ? std::string(".text.") + name + '\0' : std::string(".entry ") + name + '(';
-  return library->find(mark) == std::string::npos ? kNotFound : (*kernel = new Kernel{library, name}, 0);
+  return library->find(mark) == std::string::npos ? kNotFound : (*kernel = new Kernel{{nullptr}, library, name}, 0);
 }
 
 // As under lazy loading, only now does the image meet the device.
 int cuKernelGetFunction(Function** function, Kernel* kernel) {
   IN_CONTEXT();
   if (const int code = unsafe_in_capture(__func__)) return code;
-  if (const int code = check_runs(*kernel->image, contexts.back())) return code;
-  note("load", (is_cubin(*kernel->image) ? "sm_" : "compute_") + arch_of(*kernel->image), "device", contexts.back());
-  return *function = new Function{kernel, contexts.back()}, 0;
+  if (const int code = check_runs(*kernel->image, current_device())) return code;
+  note("load", (is_cubin(*kernel->image) ? "sm_" : "compute_") + arch_of(*kernel->image), "device", current_device());
+  return *function = new Function{{contexts.back()}, kernel}, 0;
 }
 
 int cuKernelGetParamInfo(Kernel* kernel, size_t index, size_t* offset, size_t* size) {
@@ -219,32 +247,42 @@ int cuFuncGetAttribute(int* value, int attribute, Function* function) {
   return *value = attribute == 0 ? 1024 : 16, 0;
 }
 
-int cuFuncSetAttribute(Function* function, int attribute, int value) {
-  if (attribute == 14) return capability(function->device) >= 90 ? 0 : kNotSupported;
-  return attribute == 8 && value + 16 <= shared_limit(function->device) ? (function->dynamic_shared = value, 0)
-                                                                        : kInvalidValue;
+int cuKernelSetAttribute(int attribute, int value, Kernel* kernel, int device) {
+  if (kernel->context) return kInvalidHandle;
+  if (attribute == 14) return capability(device) >= 90 ? 0 : kNotSupported;
+  if (attribute != 8 || value + 16 > shared_limit(device)) return kInvalidValue;
+  kernel->dynamic_shared[device] = value;
+  return 0;
 }
 
-int cuLaunchKernelEx(const Config* config, Function* function, void** params, void** extra) {
+int cuLaunchKernelEx(const Config* config, Launchable* given, void** params, void** extra) {
   IN_CONTEXT();
-  if (function->device != contexts.back() || !is_stream_of(config->stream, function->device)) return kInvalidHandle;
+  const int device = current_device();
+  const auto stream = reinterpret_cast<uintptr_t>(config->stream);
+  // Streams from 128 on, within a device's 256, are those of its other context.
+  Context* const context = stream <= 2 ? contexts.back() : context_of(device, stream % 256 < 128);
+  if (!is_stream_of(config->stream, device) || (given->context && given->context != context)) return kInvalidHandle;
+  const Kernel& kernel = given->context ? *static_cast<Function*>(given)->kernel : *static_cast<Kernel*>(given);
+  if (const int code = check_runs(*kernel.image, device)) return code;
+  if (stream <= 2) finish_uploads();
+  const int most_shared = kernel.dynamic_shared.contains(device) ? kernel.dynamic_shared.at(device) : 48 << 10;
   const unsigned threads = config->block[0] * config->block[1] * config->block[2];
   const bool empty = threads == 0 || std::count(config->grid, config->grid + 3, 0) != 0;
-  if (extra || empty || threads > 1024 || static_cast<int>(config->shared) > function->dynamic_shared)
+  if (extra || empty || threads > 1024 || static_cast<int>(config->shared) > most_shared)
     return kInvalidValue;
   std::string cluster = "none";
   bool pdl = false;
   for (const Attribute* attribute = config->attributes; attribute != config->attributes + config->count; ++attribute) {
-    if (capability(function->device) < 90) return kNotSupported;
+    if (capability(device) < 90) return kNotSupported;
     if (attribute->id == 4 && config->grid[0] % attribute->value[0] != 0) return kInvalidClusterSize;
     if (attribute->id == 4) cluster = triple(attribute->value);
     pdl = pdl || (attribute->id == 6 && attribute->value[0] == 1);
   }
-  note("launch", function->kernel->name, "device", function->device, "stream",
+  note("launch", kernel.name, "device", device, "primary", context->is_primary, "stream",
        reinterpret_cast<uintptr_t>(config->stream), "grid", triple(config->grid), "block", triple(config->block),
        "shared", config->shared, "cluster", cluster, "pdl", pdl, "params",
-       params_text(params, param_sizes(*function->kernel)));
-  run_if_probe(function->kernel->name, config->grid[0], config->block[0], params);
+       params_text(params, param_sizes(kernel)));
+  run_if_probe(kernel.name, config->grid[0], config->block[0], params);
   return 0;
 }
 
@@ -255,20 +293,30 @@ int cuMemAlloc_v2(void** address, size_t bytes) {
 
 int cuMemsetD8Async(void* to, unsigned char byte, size_t bytes, void* stream) {
   IN_CONTEXT();
-  return fill(contexts.back(), to, byte, bytes, stream);
+  return fill(current_device(), to, byte, bytes, stream);
 }
 
-int cuStreamSynchronize(void* /*stream*/) {
+int cuStreamSynchronize(void* stream) {
   IN_CONTEXT();
+  if (!stream) finish_uploads();
   return note("synchronize"), 0;
 }
 
 int cuMemFree_v2(void* address) { return std::free(address), 0; }
-int cuMemcpyHtoD_v2(void* to, const void* from, size_t bytes) { return copy(to, from, bytes); }
-int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes) { return copy(to, from, bytes); }
+int cuMemcpyHtoD_v2(void* to, const void* from, size_t bytes) {
+  IN_CONTEXT();
+  uploads.emplace_back(to, std::string(static_cast<const char*>(from), bytes));
+  return 0;
+}
+int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes) {
+  IN_CONTEXT();
+  finish_uploads();
+  return copy(to, from, bytes);
+}
 int cuThreadExchangeStreamCaptureMode(int* mode) { return exchange_capture_mode(mode); }
 
 // For tests: the thread's device, or -1, and making one current as a framework would.
-int double_current() { return contexts.empty() ? -1 : contexts.back(); }
-void double_use(int device) { contexts = {device}; }
+int double_current() { return contexts.empty() ? -1 : current_device(); }
+void double_use(int device) { contexts = {context_of(device, true)}; }
+void double_use_own_context(int device) { contexts = {context_of(device, false)}; }
 }

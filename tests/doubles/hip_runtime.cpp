@@ -65,7 +65,10 @@ const char* hipGetErrorName(int code) {
 }
 
 int hipGetDeviceProperties(char* properties, int device) { return describe(properties, device, 792, 396); }
-#ifndef BEFORE_ROCM_6
+#ifdef BEFORE_ROCM_6
+int hipRuntimeGetVersion(int* version) { return *version = 50731921, 0; }
+#else
+int hipRuntimeGetVersion(int* version) { return *version = 60342134, 0; }
 int hipGetDevicePropertiesR0600(char* properties, int device) { return describe(properties, device, 1472, 1160); }
 #endif
 
@@ -106,7 +109,8 @@ int hipModuleLaunchKernel(Function* function, unsigned gx, unsigned gy, unsigned
   const unsigned grid[] = {gx, gy, gz};
   const unsigned block[] = {bx, by, bz};
   const bool empty = gx == 0 || gy == 0 || gz == 0 || bx * by * bz == 0;
-  if (extra || empty || bx * by * bz > 1024 || shared > (64 << 10) - 16 || uint64_t{gx} * bx > UINT32_MAX)
+  if (extra || empty || bx * by * bz > 1024 || shared > (64 << 10) - 16 || uint64_t{gx} * bx > UINT32_MAX ||
+      std::max(gy, gz) > 65536)
     return failing(kInvalidValue);
   std::istringstream words(variable("DOUBLE_PARAMS"));
   note("launch", function->name, "device", current, "stream", reinterpret_cast<uintptr_t>(stream), "grid", triple(grid),

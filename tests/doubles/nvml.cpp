@@ -10,6 +10,11 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, const std::string** device) {
   return *device = &stand_in::devices()[index], 0;
 }
 
+int nvmlDeviceGetUUID(const std::string* device, char* uuid, unsigned size) {
+  std::snprintf(uuid, size, "GPU-%d0c1f2a", static_cast<int>(device - stand_in::devices().data()));
+  return 0;
+}
+
 int nvmlDeviceGetCudaComputeCapability(const std::string* device, int* major, int* minor) {
   *major = std::stoi(*device) / 10;
   *minor = std::stoi(*device) % 10;

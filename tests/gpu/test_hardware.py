@@ -210,6 +210,31 @@ def test_two_devices_in_one_call():
         oploader.load(SCALE_ADD).scale_add(on_gpu(1), torch.ones(1))
 
 
+def test_a_plain_torch_stream():
+    op, x, stream = oploader.load(SCALE_ADD).scale_add, torch.zeros(2, 8, device="cuda"), torch.Stream(device="cuda")
+    op(x, x)
+    torch.cuda.synchronize()
+    with stream:
+        torch.cuda._sleep(200_000_000)
+        x += 1
+    out = op(x, x, stream=stream)
+    stream.synchronize()
+    assert out.tolist() == [[2] * 8] * 2
+
+
+def test_a_green_context():
+    contexts = pytest.importorskip("torch.cuda.green_contexts")
+    op, x = oploader.load(SCALE_ADD).scale_add, torch.ones(2, 8, device="cuda")
+    op(x, x)
+    torch.cuda.synchronize()
+    green = contexts.GreenContext.create(num_sms=16, device_id=0)
+    green.set_context()
+    try:
+        assert op(x, x).tolist() == [[2] * 8] * 2
+    finally:
+        green.pop_context()
+
+
 def test_cupy_on_its_current_stream():
     cupy = pytest.importorskip("cupy")
     op = oploader.load(SCALE_ADD).scale_add

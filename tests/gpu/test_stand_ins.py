@@ -7,76 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from helpers import BUILD, CALL_SCALE_ADD, KERNELS, PACKAGE, ROOT, artifacts, code_of, manifest, need_compiler, one_impl
-
-DOUBLES = BUILD / "tests/doubles"
-PRELUDE = """
-import ctypes, os, threading, numpy as np, oploader, framework
-from framework import attempt
-def tensor(*shape, device=0, dtype="f4"):
-    return framework.Tensor(np.ones(shape, dtype), {kind}, device)
-def driver():
-    return ctypes.CDLL({library!r})
-ops, tests, x = oploader.load("ops"), oploader.load({kernels!r}), tensor(3, 8)
-"""
-
-
-class Machine:
-    """Runs programs on a machine with one vendor's stand-in driver."""
-
-    def __init__(self, sandbox, vendor):
-        self.sandbox, self.vendor, self.cuda = sandbox, vendor, vendor == "cuda"
-        self.compiler = need_compiler("cuda:sm_80" if self.cuda else "rocm:gfx942")
-        self.library = DOUBLES / ("cuda/libcuda.so.1" if self.cuda else "hip/libamdhip64.so.6")
-        self.devices = "90 86" if self.cuda else "gfx942:sramecc+:xnack- gfx1100"
-        sandbox.copy_scale_add()
-
-    def variables(self, **more):
-        own = {
-            "LD_LIBRARY_PATH": self.library.parent,
-            "DOUBLE_DEVICES": self.devices,
-            "DOUBLE_LOG": self.sandbox / "log",
-        }
-        own.update(
-            PYTHONPATH=f"{ROOT / 'tests/doubles'}:{PACKAGE.parent}", ROCM_PATH=None, HIP_PATH=None, CONDA_PREFIX=None
-        )
-        return {**own, "DOUBLE_PARAMS": "8 8 8 8 8 8" if "scale" in more.pop("uses", "") else "", **more}
-
-    def run(self, code, **variables):
-        self.sandbox.write("log", "")
-        prelude = PRELUDE.format(kind=2 if self.cuda else 10, library=str(self.library), kernels=str(KERNELS))
-        return self.sandbox.python(prelude + textwrap.dedent(code), **self.variables(**variables)).stdout
-
-    def events(self, kind):
-        lines = [line.split() for line in (self.sandbox / "log").read_text().splitlines()]
-        return [dict(zip(words[::2], [*words[1::2], ""], strict=False)) for words in lines if words[0] == kind]
-
-    def loaded(self, code="ops.scale_add(x, x)", **variables):
-        (kernel,) = json.loads(
-            self.run(f"{code}\nimport json; print(json.dumps(oploader.stats()['loaded']))", **variables)
-        )
-        return kernel["origin"], kernel["target"].partition(":")[2]
-
-    def bundle(self, *targets):
-        self.sandbox.cli(
-            "warm", "ops", "--bundle", "ops/bundle", *(f"--target={self.vendor}:{target}" for target in targets)
-        )
-
-
-@pytest.fixture(params=["cuda", "rocm"])
-def machine(request, sandbox):
-    return Machine(sandbox, request.param)
-
-
-@pytest.fixture
-def cuda(sandbox):
-    return Machine(sandbox, "cuda")
-
-
-@pytest.fixture
-def rocm(sandbox):
-    return Machine(sandbox, "rocm")
-
+from helpers import DOUBLES, CALL_SCALE_ADD, KERNELS, PACKAGE, ROOT, artifacts, code_of, manifest, need_compiler, one_impl
 
 def test_a_launch_has_the_geometry_arguments_and_current_stream(machine):
     printed = machine.run(
@@ -426,21 +357,3 @@ def test_a_profiler_sees_each_launch_by_name(cuda):
     assert [words[0] for words in events[-3:]] == ["push", "launch", "pop"] and events[-3][1] == "demo.scale_add"
 
 
-def test_cupys_current_stream_with_a_stand_in_for_cupy(cuda):
-    cuda.run("""
-        import contextlib, sys, types
-        from types import SimpleNamespace as Bag
-        class Array:
-            __module__, device = "cupy", contextlib.nullcontext()
-            def __init__(self, shape, dtype):
-                self.tensor = tensor(*shape, dtype=dtype)
-            def __dlpack__(self, stream, max_version):
-                assert stream == -1
-                return self.tensor.__dlpack__()
-        allocated_on = []
-        streams = Bag(get_current_stream=lambda device: Bag(ptr=257), ExternalStream=lambda p: contextlib.nullcontext(allocated_on.append(p)))
-        sys.modules["cupy"] = Bag(cuda=streams, empty=Array)
-        x = Array((3, 8), "f4")
-        assert type(ops.scale_add(x, x)) is type(ops.scale_add(x, x, stream=Bag(ptr=258))) is Array and allocated_on == [258]
-    """)
-    assert [event["stream"] for event in cuda.events("launch")] == ["257", "258"]

@@ -141,10 +141,12 @@ def test_the_look_alike_is_never_loaded(xpu):
     assert xpu.sandbox.python(code, LD_LIBRARY_PATH=look_alike.parent).stdout == "True [] False\n"
 
 
-def test_paddles_xpu_tensors(xpu):
+@pytest.mark.parametrize(("version", "stream"), [("3.2.0", 515), ("3.1.1", 0)])
+def test_paddles_xpu_tensors(xpu, version, stream):
     """A stand-in for the parts of Paddle's XPU build that the adapter uses."""
+    xpu.sandbox.environment.update(VERSION=version, STREAM=str(stream))
     printed = xpu.run("""
-        import sys, types
+        import os, sys, types
         from types import SimpleNamespace as Bag
         place = Bag(is_xpu_place=lambda: True, is_custom_place=lambda: False, is_cpu_place=lambda: False, xpu_device_id=lambda: 1)
         class PaddleTensor:
@@ -157,20 +159,21 @@ def test_paddles_xpu_tensors(xpu):
             def _bump_inplace_version(self):
                 self.version += 1
         paddle = sys.modules["paddle"] = types.ModuleType("paddle")
-        paddle.__version__, paddle.Tensor, paddle.float32 = "3.2.0", PaddleTensor, "f4"
-        paddle.device = Bag(current_stream={"xpu:1": Bag(stream_base=Bag(xpu_stream=515))}.get)
+        paddle.__version__, paddle.Tensor, paddle.float32 = os.environ["VERSION"], PaddleTensor, "f4"
+        stream = int(os.environ["STREAM"])
+        paddle.device = Bag(current_stream={"gcu:0": None, **({"xpu:1": Bag(stream_base=Bag(xpu_stream=stream))} if stream else {})}.__getitem__)
         paddle._C_ops = Bag(empty=lambda shape, dtype, place: PaddleTensor(allocate(shape, dtype, 1)))
         x, weight = PaddleTensor(put(np.full((2, 16), 3, "f4"), 1).array[:, 8:]), PaddleTensor(put(np.full(8, 2, "f4"), 1).array)
         y = ops.rms_norm(x, weight)
         ops.rms_norm(x, weight, out=x)
-        synchronize(1, 515)
+        synchronize(1, stream)
         assert np.allclose(y.array, 2) and np.allclose(x.array, 2) and (x.version, weight.version) == (1, 0)
         place.is_xpu_place, place.is_custom_place = (lambda: False), (lambda: True)
         place.custom_device_type, place.custom_device_id = (lambda: "gcu"), (lambda: 0)
         attempt(ops.rms_norm, x, weight)
     """)
     assert "there is no liboploader_gcu.so" in printed
-    assert {(event["device"], event["stream"]) for event in xpu.events("launch")} == {("1", "515")}
+    assert {(event["device"], event["stream"]) for event in xpu.events("launch")} == {("1", str(stream))}
 
 
 def test_the_suite_reports_an_assumption_that_fails(xpu):

@@ -205,6 +205,8 @@ typedef struct OplPlugin {
   /* Code that was compiled under a lower `recipe_version` is known to be wrong, and is never loaded, not even from a
    * bundle. Artifacts of format 1 do not tell theirs, and count as 0. */
   uint32_t oldest_right_version;
+  /* The threads that a block of a compiled kernel may have, or 0 if that cannot be told without a device. */
+  int64_t (*most_threads)(const void* code, size_t bytes, const char* metadata);
 } OplPlugin;
 
 OPL_EXPORT const OplPlugin* oploader_plugin(void);

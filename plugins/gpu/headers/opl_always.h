@@ -10,6 +10,10 @@
 #ifdef __clang__
 #define INFINITY __builtin_huge_valf()
 #define NAN __builtin_nanf("")
+#elif __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1203
+// These have no __builtin_bit_cast, and __int_as_float is no constant.
+#define INFINITY ((float)__INFINITY__)
+#define NAN ((float)__NAN__)
 #else
 #define INFINITY (__builtin_bit_cast(float, 0x7F800000))
 #define NAN (__builtin_bit_cast(float, 0x7FC00000))

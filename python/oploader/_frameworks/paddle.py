@@ -1,3 +1,4 @@
+import os
 import sys
 from typing import Any
 
@@ -46,16 +47,22 @@ class Own(Adapter):
         place = next(iter(tensors.values())).place
         custom = plugin_for(place.custom_device_type()) if place.is_custom_place() else None
         backend = "xpu" if place.is_xpu_place() else custom
+        if self._has_no_streams(place):
+            # Its kernels then run on the default stream, unless this variable has it make one.
+            return None if "XPU_CDNN_CLUSTER_PARALLEL" in os.environ else 0, backend
         return stream_handle(self._current_stream(place)) or 0, backend
 
     def empty(self, like: Any, shape: Shape, dtype: str, stream: Any) -> Any:
         if dtype not in self.dtypes:
             raise ArgumentError(f"this release of Paddle has no {dtype}; choose another dtype, or upgrade")
         place = like.place
-        if stream is None or place.is_cpu_place():
+        if stream is None or place.is_cpu_place() or self._has_no_streams(place):
             return self.paddle._C_ops.empty(shape, self.dtypes[dtype], place)
         with self.paddle.device.stream_guard(require_stream_object(stream, self._current_stream(place))):
             return self.paddle._C_ops.empty(shape, self.dtypes[dtype], place)
+
+    def _has_no_streams(self, place: Any) -> bool:
+        return bool(place.is_xpu_place() and self.paddle.__version__.startswith(("3.0.", "3.1.")))
 
     def _current_stream(self, place: Any) -> Any:
         if place.is_custom_place():
