@@ -147,6 +147,14 @@ def in_torch(random):
         **names,
     )
     against(
+        "registered `.into`, against a C++ op in `torch.ops`",
+        f"f{passed}",
+        f"g{passed}",
+        f=registered.into,
+        g=torch.ops.peer.call.default,
+        **names,
+    )
+    against(
         "registered `.out`, against `custom_op`", f"f{by_keyword}", f"g{passed}", f=registered.out, g=writing, **names
     )
 

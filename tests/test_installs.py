@@ -94,7 +94,11 @@ def test_a_build_that_lacks_its_libraries_and_github_says_what_to_install(sandbo
     nowhere = ["-DCMAKE_FIND_ROOT_PATH=empty", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
     failed = sandbox.run(["cmake", "-S", ROOT, "-B", "build", *nowhere], status=1, GIT_ALLOW_PROTOCOL="file")
     (advice,) = [line for line in failed.stderr.splitlines() if "install" in line]
-    assert "nlohmann/json.hpp is missing" in advice and "libspdlog-dev libcli11-dev`" in advice and "spdlog cli11`" in advice
+    assert (
+        "nlohmann/json.hpp is missing" in advice
+        and "libspdlog-dev libcli11-dev`" in advice
+        and "spdlog cli11`" in advice
+    )
 
 
 def test_the_module_leaves_a_programs_own_library_path_in_force(sandbox):

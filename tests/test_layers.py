@@ -5,7 +5,22 @@ import re
 from helpers import ROOT
 
 # Each folder of loader/ may use those before it.
-HOST = ["oploader", "support", "manifest", "plugin", "variant", "store", "build", "worker", "resolve", "runtime", "call", "tasks", "verify", "api"]
+HOST = [
+    "oploader",
+    "support",
+    "manifest",
+    "plugin",
+    "variant",
+    "store",
+    "build",
+    "worker",
+    "resolve",
+    "runtime",
+    "call",
+    "tasks",
+    "verify",
+    "api",
+]
 SHARED = {"oploader", "support"}
 ALLOWED = {
     **{f"loader/{name}": set(HOST[:i]) for i, name in enumerate(HOST)},

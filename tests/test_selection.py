@@ -20,7 +20,9 @@ def rows_apart(stride):
     return np.arange(3.0 * stride, dtype="f4").reshape(3, stride)[:, :4]
 
 
-@pytest.mark.parametrize("param", ["x.stride(0) % 4 == 0", "x.stride(0) > n", "x.stride(0) * 0", "x.stride(0) & 3", "flag"])
+@pytest.mark.parametrize(
+    "param", ["x.stride(0) % 4 == 0", "x.stride(0) > n", "x.stride(0) * 0", "x.stride(0) & 3", "flag"]
+)
 def test_a_param_that_only_tells_something_about_a_stride_does_not_take_it(param):
     op = sum_rows(param, "n", let={"flag": "x.stride(0) != n ? 1 : 0"})
     assert op(rows_apart(4)).tolist() == [6, 22, 38]
@@ -48,7 +50,13 @@ def test_a_stride_is_taken_if_the_kernel_can_work_it_out(param, stride, refused)
 
 
 def float_of(param, ctype="double"):
-    return make_op(f"void f(double* out, {ctype} v) {{ *out = v; }}", ["x: f32[n]", "k: i32 = 3"], ["out", param], ["out: f64[1]"], {"let": {"half": "n / 2"}})
+    return make_op(
+        f"void f(double* out, {ctype} v) {{ *out = v; }}",
+        ["x: f32[n]", "k: i32 = 3"],
+        ["out", param],
+        ["out: f64[1]"],
+        {"let": {"half": "n / 2"}},
+    )
 
 
 def test_a_fraction_for_a_float_parameter():
@@ -66,10 +74,20 @@ def test_a_fraction_for_a_float_parameter():
 
 def test_an_integer_that_reaches_only_params_is_checked_and_passed_at_every_call():
     code = "void f(long* out, short a, long b) { out[0] = a; out[1] = b; }"
-    op = make_op(code, ["x: f32[n]", "at: i32", "unused: u8 = 0"], ["out", "at", "end"], ["out: i64[2]"], {"let": {"end": "at * 2 + n"}})
+    op = make_op(
+        code,
+        ["x: f32[n]", "at: i32", "unused: u8 = 0"],
+        ["out", "at", "end"],
+        ["out: i64[2]"],
+        {"let": {"end": "at * 2 + n"}},
+    )
     x = np.ones(3, "f4")
     assert [op(x, at).tolist() for at in range(-3, 9)] == [[at, at * 2 + 3] for at in range(-3, 9)]
-    for arguments, problem in [((40000,), "does not fit the i16"), ((2**31,), "at must be an integer that fits i32"), ((1, 256), "unused must be")]:
+    for arguments, problem in [
+        ((40000,), "does not fit the i16"),
+        ((2**31,), "at must be an integer that fits i32"),
+        ((1, 256), "unused must be"),
+    ]:
         for _ in range(4):
             assert op.supports(x, 1, 0) and problem in op.supports(x, *arguments).reason
             for ask in (op, op.prepare):
@@ -78,13 +96,17 @@ def test_an_integer_that_reaches_only_params_is_checked_and_passed_at_every_call
 
 
 def test_a_size_follows_from_a_dimension_once_an_absent_tensor_has_settled_the_rest():
-    op = make_op("void f(long* out, long n) { *out = n; }", ["x: f32[n + m]", "tail: f32[m]?"], ["out", "n"], ["out: i64[1]"])
+    op = make_op(
+        "void f(long* out, long n) { *out = n; }", ["x: f32[n + m]", "tail: f32[m]?"], ["out", "n"], ["out: i64[1]"]
+    )
     x = np.ones(7, "f4")
     assert (op(x)[0], op(x, x[:2])[0]) == (7, 5)
 
 
 def test_a_kernel_that_refuses_a_value_says_what_may_have_been_written():
-    op = make_op("int f(int* counts, const float*) { return -1; }", ["x: f32[n]"], ["counts", "x"], ["counts: i32[n] = 0"])
+    op = make_op(
+        "int f(int* counts, const float*) { return -1; }", ["x: f32[n]"], ["counts", "x"], ["counts: i32[n] = 0"]
+    )
     counts = np.ones(2, "i4")
     with pytest.raises(ArgumentError, match=r"x holds a value that f refuses .*; counts may have been written"):
         op(np.ones(2, "f4"), counts)
@@ -93,8 +115,11 @@ def test_a_kernel_that_refuses_a_value_says_what_may_have_been_written():
 
 ALIGNED = one_impl(
     "template <int A, int B> void f(long* a, long* b) { *a = A; *b = B; }",
-    ["x: f32[n]"], ["a", "b"], ["a: i64[n]", "b: i64[n]"],
-    entry="f<A, B>", constants={"A": "aligned(a, 64)", "B": "aligned(b, 32)"},
+    ["x: f32[n]"],
+    ["a", "b"],
+    ["a: i64[n]", "b: i64[n]"],
+    entry="f<A, B>",
+    constants={"A": "aligned(a, 64)", "B": "aligned(b, 32)"},
 )
 
 
@@ -114,7 +139,9 @@ def test_what_prepare_promises_holds_wherever_the_outputs_come_to_lie(sandbox):
 def test_supports_counts_only_on_the_alignment_that_the_framework_gives():
     import torch
 
-    op = oploader.load(manifest(one_impl("void f(long* a) { *a = 1; }", ["x: f32[n]"], ["a"], ["a: i64[n]"], when="aligned(a, 64)"))).op
+    op = oploader.load(
+        manifest(one_impl("void f(long* a) { *a = 1; }", ["x: f32[n]"], ["a"], ["a: i64[n]"], when="aligned(a, 64)"))
+    ).op
     for _ in range(3):
         assert op.supports(torch.ones(1)) and op(torch.ones(1)) == 1
         assert "it needs aligned(a, 64)" in op.supports(np.ones(1, "f4")).reason

@@ -34,7 +34,8 @@ Compiler find_compiler(const Plugin& plugin, const std::string& kind, const std:
   if (toolchain.question.empty()) return {toolchain, ""};
   static auto* const answers = new std::map<std::string, std::string>;
   const std::string variables = digest_list(wrapper_variables());
-  const std::string asked = digest_list({toolchain.id, digest_list(toolchain.question), environment("PATH"), variables});
+  const std::string asked =
+      digest_list({toolchain.id, digest_list(toolchain.question), environment("PATH"), variables});
   const Turn turn(asked, "", poll);
   const std::string& answer = find_or_make(*answers, asked, [&] { return ask(toolchain, subject, poll); });
   toolchain.id = digest_list({toolchain.id, answer, variables}).substr(0, Toolchain::kIdLength);

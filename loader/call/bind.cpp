@@ -1,7 +1,6 @@
 #include "call/bind.h"
 
 #include <bit>
-#include <cmath>
 
 #include "call/workspace.h"
 
@@ -23,13 +22,6 @@ int64_t count_of(const Expression& expression, Values& values, const char* key) 
   const int64_t value = values.evaluate(expression);
   if (value < 0) fail(OPL_ARGUMENT_ERROR, key, " '", expression.text, "' is negative: ", value);
   return value;
-}
-
-float narrowed(double real, const std::string& name) {
-  const auto narrow = static_cast<float>(real);
-  if (std::isinf(narrow) && !std::isinf(real))
-    fail(OPL_ARGUMENT_ERROR, name, " is ", real_text(real), ", which does not fit an f32");
-  return narrow;
 }
 
 }  // namespace
@@ -72,7 +64,7 @@ void Launch::bind_params(const Kernel& kernel, Solution& solution) {
   fixed_values_.clear();
   for (int i = 0, offset = 0; i < count; offset += room_for(kernel.signature[i++])) {
     values_[i] = &bytes_[offset];
-    bind_param({offset, i, step_->params[i].argument}, solution);
+    bind_param({offset, i, step_->params[i].argument, kernel.signature[i].bytes}, solution);
   }
   request_.values = values_.data();
   request_.tensors = tensors_.data();
@@ -144,21 +136,19 @@ void Launch::write_expression(const Patch& place, Values& values) {
   const Expression& expression = step_->params[place.param].expression;
   if (!expression.is_real()) return write_integer(place, values.evaluate(expression));
   const double real = values.evaluate_real(expression, expression.root());
-  if (dtype_of(kernel_->signature[place.param]) == kF64) return write(place.offset, real);
+  if (place.bytes == sizeof(double)) return write(place.offset, real);
   write(place.offset, narrowed(real, expression.text));
 }
 
-void Launch::patch_real(const Patch& patch, const Argument& argument, const OplValue& given) {
-  const OplValue& value = given.kind == OPL_VALUE_OMITTED ? argument.default_value : given;
-  const double real = value.kind == OPL_VALUE_INT ? static_cast<double>(value.as.integer) : value.as.real;
-  if (kernel_->signature[patch.param].bytes == sizeof(float)) return write(patch.offset, narrowed(real, argument.name));
-  write(patch.offset, argument.dtype == kF64 ? real : double{narrowed(real, argument.name)});
+void Launch::fail_to_narrow(double real, const std::string& name) {
+  fail(OPL_ARGUMENT_ERROR, name, " is ", real_text(real), ", which does not fit an f32");
 }
 
 void Launch::patch_expressions(const Op& op, Arguments arguments) {
   Values values(op.slots);
   for (const auto& [slot, value] : fixed_values_) values.set(slot, value);
-  for (const int i : op.integers_in_params) values.set(op.arguments[i].slot, integer_value(op.arguments[i], arguments[i]));
+  for (const int i : op.integers_in_params)
+    values.set(op.arguments[i].slot, integer_value(op.arguments[i], arguments[i]));
   for (const Patch& patch : expression_patches_) write_expression(patch, values);
 }
 

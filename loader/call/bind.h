@@ -1,6 +1,7 @@
 // The last stage of planning: from a step and its kernel to a request that the plugin can launch.
 #pragma once
 
+#include <cmath>
 #include <cstring>
 
 #include "call/solve.h"
@@ -41,6 +42,7 @@ class Launch {
     int offset;
     int param;
     int argument;  // if it comes from just one
+    int bytes;     // of a number
   };
 
   template <class Value>
@@ -50,7 +52,18 @@ class Launch {
   void bind_param(const Patch& place, Solution& solution);
   void write_integer(const Patch& place, int64_t value);
   void write_expression(const Patch& place, Values& values);
-  void patch_real(const Patch& patch, const Argument& argument, const OplValue& given);
+  static float narrowed(double real, const std::string& name) {
+    const auto narrow = static_cast<float>(real);
+    if (std::isinf(narrow) && !std::isinf(real)) fail_to_narrow(real, name);
+    return narrow;
+  }
+  [[noreturn]] static void fail_to_narrow(double real, const std::string& name);
+  void patch_real(const Patch& patch, const Argument& argument, const OplValue& given) {
+    const OplValue& value = given.kind == OPL_VALUE_OMITTED ? argument.default_value : given;
+    const double real = value.kind == OPL_VALUE_INT ? static_cast<double>(value.as.integer) : value.as.real;
+    if (patch.bytes == sizeof(float)) return write(patch.offset, narrowed(real, argument.name));
+    write(patch.offset, argument.dtype == kF64 ? real : double{narrowed(real, argument.name)});
+  }
   void patch_expressions(const Op& op, Arguments arguments);
 
   const Step* step_ = nullptr;

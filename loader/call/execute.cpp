@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/caller.h"
 #include "call/overlap.h"
 #include "call/workspace.h"
+#include "runtime/caller.h"
 
 namespace opl {
 namespace {
@@ -56,7 +56,8 @@ void check_range_of(const Argument& argument, const Layout& layout, const Plan::
   checks[std::countr_zero<unsigned>(tensor.dtype.bytes())](op.arguments[tensor.argument], tensor.layout, range, data);
 }
 
-[[noreturn]] void fail_with_result(const Op& op, const Plan& plan, const Kernel& kernel, int64_t result) {
+[[noreturn, gnu::noinline]] void fail_with_result(const Op& op, const Plan& plan, const Kernel& kernel,
+                                                  int64_t result) {
   if (result > 0 || -result > op.passed_count) fail(OPL_DEVICE_ERROR, kernel.label, " failed with code ", result);
   Strings written;
   for (const Plan::Tensor& tensor : plan.tensors) {
@@ -69,7 +70,7 @@ void check_range_of(const Argument& argument, const Layout& layout, const Plan::
 
 }  // namespace
 
-OplTensor allocate(const Op& op, Plan::Tensor& planned, OplDevice device, const OplCaller& caller) {
+[[gnu::noinline]] OplTensor allocate(const Op& op, Plan::Tensor& planned, OplDevice device, const OplCaller& caller) {
   const Argument& argument = op.arguments[planned.argument];
   const bool output = argument.role == Argument::Role::Output;
   Layout& layout = planned.layout;
@@ -105,7 +106,7 @@ void check_and_patch_values(const Op& op, Plan& plan, Arguments arguments) {
     check_range(op, plan.tensors[range.tensor], range, address(range.tensor));
 }
 
-void execute(const Op& op, Plan& plan, Arguments arguments, const OplCaller& caller) {
+[[gnu::flatten]] void execute(const Op& op, Plan& plan, Arguments arguments, const OplCaller& caller) {
   check_and_patch_values(op, plan, arguments);
   const Placement& placement = *plan.placement;
   const Plugin& plugin = *placement.device.target.plugin;

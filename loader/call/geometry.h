@@ -35,7 +35,8 @@ template <class Visit>
     const int64_t alignment =
         tensor->data ? alignment_of(reinterpret_cast<uintptr_t>(address_of(*tensor)), model.alignment) : 0;
     // The kind has the low half to itself, so that no other kind of value starts with the same word.
-    const int64_t traits = alignment << 17 | int64_t{tensor->strides != nullptr} << 16 | (value.flags & (OPL_READ_ONLY | kNewOutput));
+    const int64_t traits =
+        alignment << 17 | int64_t{tensor->strides != nullptr} << 16 | (value.flags & (OPL_READ_ONLY | kNewOutput));
     if (!visit(traits << 32 | OPL_VALUE_TENSOR)) return false;
     if (!visit(int64_t{tensor->ndim} << 32 | std::bit_cast<uint32_t>(tensor->dtype))) return false;
     if (!visit(std::bit_cast<int64_t>(tensor->device))) return false;

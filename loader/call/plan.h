@@ -12,7 +12,8 @@ struct Call {
 };
 
 // All that follows from a call's dtypes, shapes, strides and integers. What is left to do at each call depends on
-// addresses, contents, floats or integers that reach only params. A plan's vectors keep their memory when it is made again for another call.
+// addresses, contents, floats or integers that reach only params. A plan's vectors keep their memory when it is made
+// again for another call.
 struct Plan {
   struct Tensor {
     int argument;

@@ -92,8 +92,7 @@ void Planner::plan_checks() {
     for (int k = 0; k < std::ssize(plan_.tensors); ++k) {
       const Layout& other = plan_.tensors[k].layout;
       if (k == i || (k > i && op_.arguments[plan_.tensors[k].argument].written())) continue;
-      plan_.pairs.push_back(
-          {i, k, layout.first_byte - other.end_byte, layout.end_byte - other.first_byte, INT64_MIN});
+      plan_.pairs.push_back({i, k, layout.first_byte - other.end_byte, layout.end_byte - other.first_byte, INT64_MIN});
     }
   }
 }

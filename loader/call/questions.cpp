@@ -43,7 +43,8 @@ void for_each_outcome(const Call& given, Visit visit) {
     if (wheel == open.end()) return;
     alignments[*wheel] /= 2;
   }
-  fail(OPL_ARGUMENT_ERROR, "the new outputs could be aligned in more than the limit of ", kMostOutcomes, " ways; pass them");
+  fail(OPL_ARGUMENT_ERROR, "the new outputs could be aligned in more than the limit of ", kMostOutcomes,
+       " ways; pass them");
 }
 
 // Code that is not loaded may yet go missing, or come.

@@ -19,7 +19,8 @@ std::optional<Misfit> check_strides(const Step& step, int argument, Solution& so
     return takes_stride(solution.op(), step, argument, kind, dimension, solution.values());
   };
   if (collapsed.levels > 1) {
-    if (!takes(Slot::Kind::OuterStride, 0) || !takes(Slot::Kind::InnerRows, 0)) return Misfit{Reason::NotOneStride, argument};
+    if (!takes(Slot::Kind::OuterStride, 0) || !takes(Slot::Kind::InnerRows, 0))
+      return Misfit{Reason::NotOneStride, argument};
     if (collapsed.levels > 2) return Misfit{Reason::NotTwoStrides, argument};
   }
   for (int k = collapsed.ndim - 1; k >= 0; --k) {

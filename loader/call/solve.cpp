@@ -62,7 +62,8 @@ void Solution::solve_types(Arguments arguments) {
     const Argument& argument = op_.arguments[source.argument];
     std::optional<DType> dtype = op_.types[argument.type_variable].dtypes[0];
     if (source.kind == ValueSource::Kind::GivenType) dtype = given_type(argument, arguments[source.argument]);
-    if (source.kind == ValueSource::Kind::DefaultType) dtype = DType{integer_value(argument, arguments[source.argument])};
+    if (source.kind == ValueSource::Kind::DefaultType)
+      dtype = DType{integer_value(argument, arguments[source.argument])};
     if (!dtype) continue;
     values_.set(source.slot, dtype->id);
     givers_[source.slot] = static_cast<int16_t>(source.argument);
@@ -177,8 +178,8 @@ void Solution::solve_sizes(Arguments arguments) {
   for (const ValueSource& source : op_.size_sources) {
     const bool is_absence = source.kind == ValueSource::Kind::Absence;
     const State state = views_[source.argument].state;
-    const bool applies =
-        is_absence ? state == State::Absent : state == State::Given && (arguments[source.argument].flags & kNewOutput) == 0;
+    const bool applies = is_absence ? state == State::Absent
+                                    : state == State::Given && (arguments[source.argument].flags & kNewOutput) == 0;
     if (!applies || is_known(source.slot) || !std::all_of(source.needs.begin(), source.needs.end(), is_known)) continue;
     values_.set(source.slot, is_absence ? 0 : solve_dimension(source));
     givers_[source.slot] = static_cast<int16_t>(source.argument);

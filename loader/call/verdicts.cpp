@@ -19,9 +19,10 @@ std::string misfit_text(const Misfit& misfit, const Route& route, Solution& solu
   const std::string problem =
       misfit.reason == Reason::NotDense
           ? cat("its dimension '", argument.dimensions[misfit.dimension].text, "' must be dense")
-          : cat("its leading dimensions must collapse to ", misfit.reason == Reason::NotOneStride ? "one stride" : "two strides");
-  return cat(argument.name, " is ", layout.shape_text(), " with strides ", layout.strides_text(), ", but ", problem, " (",
-             argument.declaration, "); pass a contiguous ", argument.written() ? "tensor" : "copy",
+          : cat("its leading dimensions must collapse to ",
+                misfit.reason == Reason::NotOneStride ? "one stride" : "two strides");
+  return cat(argument.name, " is ", layout.shape_text(), " with strides ", layout.strides_text(), ", but ", problem,
+             " (", argument.declaration, "); pass a contiguous ", argument.written() ? "tensor" : "copy",
              ", or have the impl take the strides");
 }
 

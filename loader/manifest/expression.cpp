@@ -130,7 +130,8 @@ void collect_slots(const Expression& expression, const std::vector<Slot>& slots,
 }  // namespace
 
 bool Expression::divides_integers() const {
-  return std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.operation == Divide && !node.is_real; });
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [](const Node& node) { return node.operation == Divide && !node.is_real; });
 }
 
 bool Expression::is_linear_in(int slot) const { return degree(*this, root(), slot) == 1; }

@@ -66,9 +66,9 @@ struct Param {
 
   std::string text;
   Form form = Form::Number;
-  int argument = -1;      // of a Tensor or a Real
-  Expression expression;  // of a Number or a DType; for a Text, which of `words`
-  bool varies = false;  // a Number that reads an argument which is `only_in_params`
+  int argument = -1;             // of a Tensor or a Real
+  Expression expression;         // of a Number or a DType; for a Text, which of `words`
+  bool varies = false;           // a Number that reads an argument which is `only_in_params`
   std::vector<int> fixed_slots;  // the others that it then reads, lets aside
   Strings words;
   uint8_t wrapping = 0;  // OPL_TYPE_BOXED and the flags of lists

@@ -142,7 +142,8 @@ SlotSet planned_slots(const Op& op) {
       for (const LaunchKey& key : step.launch) add_all(key.values);
       // Whether a param tells the kernel a stride may depend on the rest of it.
       for (const Param& param : step.params) {
-        if (param.form != Form::Number || (slots_read(param.expression, op.slots) & strides).any()) add(param.expression);
+        if (param.form != Form::Number || (slots_read(param.expression, op.slots) & strides).any())
+          add(param.expression);
       }
     }
   }

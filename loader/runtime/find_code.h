@@ -1,8 +1,8 @@
 // A manifest's variants, as things for a resolver to find.
 #pragma once
 
-#include "runtime/op_set.h"
 #include "resolve/resolver.h"
+#include "runtime/op_set.h"
 
 namespace opl {
 

@@ -1,10 +1,10 @@
 // The code that this process has loaded, whichever op set asked for it. It is never unloaded.
 #pragma once
 
-#include "runtime/route.h"
-#include "runtime/signature.h"
 #include "manifest/manifest.h"
 #include "resolve/request.h"
+#include "runtime/route.h"
+#include "runtime/signature.h"
 
 namespace opl {
 

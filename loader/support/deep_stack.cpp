@@ -63,7 +63,8 @@ void run_on_new_stack(const std::function<void()>& work) {
   std::unique_ptr<void, Unmap> stack = std::move(idle);
   if (!stack) {
     void* made = mmap(nullptr, kNewStack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (made == MAP_FAILED) fail(OPL_SYSTEM_ERROR, "this thread's stack is too small, and no other can be had: ", system_message(errno));
+    if (made == MAP_FAILED)
+      fail(OPL_SYSTEM_ERROR, "this thread's stack is too small, and no other can be had: ", system_message(errno));
     stack.reset(made);
     mprotect(made, kGuard, PROT_NONE);
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/kernels.h"
 #include "resolve/counters.h"
+#include "runtime/kernels.h"
 
 namespace opl {
 

@@ -41,7 +41,8 @@ void check_block(const Variant& variant, const Target& target, const Artifact& a
   auto value = variant.values.begin();
   for_each_variant_slot(*variant.op, *variant.step, [&](int slot) { values.set(slot, *value++); });
   double threads = 1;
-  for (const Expression& size : variant.step->block) threads *= static_cast<double>(values.try_evaluate(size).value_or(1));
+  for (const Expression& size : variant.step->block)
+    threads *= static_cast<double>(values.try_evaluate(size).value_or(1));
   const int64_t most = target.plugin->most_threads(artifact.code, artifact.metadata);
   if (most == 0 || threads <= static_cast<double>(most)) return;
   fail_for_good(OPL_COMPILE_ERROR, "the block of ", variant.label(), " has more than the ", most,

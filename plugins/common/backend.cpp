@@ -131,7 +131,11 @@ const OplPlugin* export_backend(const OplPlugin& description, Backend* exported)
   };
   table.most_threads = [](const void* code, size_t bytes, const char* metadata) {
     int64_t threads = 0;
-    catch_status([&] { threads = backend->most_threads({static_cast<const char*>(code), bytes}, metadata); }, [](const char*) {});
+    catch_status(
+        [&] {
+          threads = backend->most_threads({static_cast<const char*>(code), bytes}, metadata);
+        },
+        [](const char*) {});
     return threads;
   };
   table.assumptions = assumptions;

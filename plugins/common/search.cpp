@@ -99,7 +99,9 @@ std::string LibrarySearch::places() const {
 }
 
 fs::path toolkit_of(const Strings& command, const std::string& name) {
-  const auto is_it = [&](const std::string& word) { return fs::path(word).filename() == name && !find_program(word).empty(); };
+  const auto is_it = [&](const std::string& word) {
+    return fs::path(word).filename() == name && !find_program(word).empty();
+  };
   const auto tool = std::find_if(command.begin(), command.end(), is_it);
   return fs::canonical(find_program(tool == command.end() ? command[0] : *tool)).parent_path().parent_path();
 }

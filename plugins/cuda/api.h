@@ -69,7 +69,7 @@ struct LaunchConfig {
   X(cuLibraryGetKernel, (void** kernel, void* library, const char* name))                                           \
   X(cuKernelGetFunction, (void** function, void* kernel))                                                           \
   X(cuFuncGetAttribute, (int* value, int attribute, void* function))                                                \
-  X(cuKernelSetAttribute, (int attribute, int value, void* kernel, int device))                                               \
+  X(cuKernelSetAttribute, (int attribute, int value, void* kernel, int device))                                     \
   X(cuLaunchKernelEx, (const LaunchConfig* config, void* function, void** params, void** extra))
 
 // Missing before CUDA 12.4.

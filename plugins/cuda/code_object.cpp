@@ -41,7 +41,8 @@ int64_t bound_in_ptx(std::string_view image, const std::string& symbol) {
   head.remove_prefix(head.find(kDirective) + kDirective.size());
   int64_t threads = 1;
   for (const std::string& size : split(head.substr(0, head.find('\n')), ','))
-    threads = std::min(kMostThreads, threads * std::clamp<int64_t>(parse_integer(trim(size)).value_or(kMostThreads), 1, kMostThreads));
+    threads = std::min(
+        kMostThreads, threads * std::clamp<int64_t>(parse_integer(trim(size)).value_or(kMostThreads), 1, kMostThreads));
   return threads;
 }
 

@@ -42,11 +42,15 @@ int major_version(const fs::path& library) {
   return parts.empty() ? 0 : static_cast<int>(parse_integer(parts[0]).value_or(0));
 }
 
-// The runtime's headers, CCCL and the compiler's own, which WMMA needs: those that came with the library, else those of a toolkit of the same major version.
+// The runtime's headers, CCCL and the compiler's own, which WMMA needs: those that came with the library, else those of
+// a toolkit of the same major version.
 void add_headers(const fs::path& library, Toolchain& toolchain) {
   const fs::path root = library.parent_path().parent_path();
-  std::vector<fs::path> folders{root / "include", root.parent_path() / "cuda_runtime/include",
-                                root.parent_path() / "cuda_cccl/include", root.parent_path() / "cuda_nvcc/include", root / "targets/x86_64-linux/include",
+  std::vector<fs::path> folders{root / "include",
+                                root.parent_path() / "cuda_runtime/include",
+                                root.parent_path() / "cuda_cccl/include",
+                                root.parent_path() / "cuda_nvcc/include",
+                                root / "targets/x86_64-linux/include",
                                 root / "targets/sbsa-linux/include"};
   for (const fs::path& toolkit : nvrtc_search().toolkit_roots()) {
     if (!list_folder(toolkit / "lib64", cat("libnvrtc.so.", major_version(library))).empty())
@@ -59,7 +63,8 @@ void add_headers(const fs::path& library, Toolchain& toolchain) {
         const std::optional<std::string> text = try_read_file(folder / name / header);
         if (!text) continue;
         const std::string found = (folder / name / "").lexically_normal();
-        if (std::count(toolchain.locator.begin(), toolchain.locator.end(), found) == 0) toolchain.locator.push_back(found);
+        if (std::count(toolchain.locator.begin(), toolchain.locator.end(), found) == 0)
+          toolchain.locator.push_back(found);
         toolchain.identity.push_back(digest(*text));
         return;
       }
@@ -105,9 +110,12 @@ std::string wheel(const std::string& part, int major) {
 }
 
 std::vector<gpu::Hint> hints_for_headers(int major) {
-  const auto install = [&](const char* part) { return cat("`pip install ", wheel(part, major), "` adds that header."); };
+  const auto install = [&](const char* part) {
+    return cat("`pip install ", wheel(part, major), "` adds that header.");
+  };
   std::vector<gpu::Hint> hints{{"source file \"crt/", install(major < 13 ? "nvcc" : "crt")}};
-  for (const char* start : {"cuda/", "cub/", "thrust/", "nv/"}) hints.push_back({cat("source file \"", start), install("cccl")});
+  for (const char* start : {"cuda/", "cub/", "thrust/", "nv/"})
+    hints.push_back({cat("source file \"", start), install("cccl")});
   for (const char* start : {"cuda_", "mma.h", "cooperative_groups"})
     hints.push_back({cat("source file \"", start), install("runtime")});
   return hints;

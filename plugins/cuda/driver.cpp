@@ -107,9 +107,7 @@ class CudaDriver final : public gpu::Driver {
     for (int i = 0; i < count; ++i) check(api_.cuDeviceGet(&handles_[i], i), "cuDeviceGet");
   }
 
-  DeviceCount devices() const override {
-    return {static_cast<int>(contexts_.size()), std::max(current_device(), 0)};
-  }
+  DeviceCount devices() const override { return {static_cast<int>(contexts_.size()), std::max(current_device(), 0)}; }
 
   TargetInfo device(int ordinal) const override {
     char name[256] = {};

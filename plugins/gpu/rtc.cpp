@@ -44,7 +44,8 @@ class Program {
     std::string log = fetch("ProgramLog");
     std::erase(log, '\0');
     const auto applies = [&](const Hint& hint) { return log.find(hint.sign) != std::string::npos; };
-    if (const auto hint = std::find_if(compiler_.hints.begin(), compiler_.hints.end(), applies); hint != compiler_.hints.end())
+    if (const auto hint = std::find_if(compiler_.hints.begin(), compiler_.hints.end(), applies);
+        hint != compiler_.hints.end())
       log = cat(trim(log), '\n', hint->advice);
     constexpr int kCompilationError = 6;
     throw Error(OPL_COMPILE_ERROR,

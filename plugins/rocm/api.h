@@ -24,7 +24,7 @@ constexpr size_t kArchNameBeforeRocm6 = 396;
   X(hipModuleUnload, (void* module))                                                                                   \
   X(hipModuleGetFunction, (void** function, void* module, const char* name))                                           \
   X(hipFuncGetAttribute, (int* value, int attribute, void* function))                                                  \
-  X(hipRuntimeGetVersion, (int* version)) \
+  X(hipRuntimeGetVersion, (int* version))                                                                              \
   X(hipGetLastError, ())                                                                                               \
   X(hipModuleLaunchKernel, (void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y, \
                             unsigned z, unsigned shared, void* stream, void** params, void** extra))

@@ -15,7 +15,8 @@ Number read(std::string_view bytes, uint64_t offset) {
 
 // Gives `read` the kernel's entry in the code object's metadata. Nothing if that is missing or not as expected.
 template <class Read>
-auto from_metadata(std::string_view image, const std::string& symbol, Read read) -> std::optional<decltype(read(Json()))> {
+auto from_metadata(std::string_view image, const std::string& symbol, Read read)
+    -> std::optional<decltype(read(Json()))> {
   constexpr uint32_t kMetadataNote = 32;
   const std::optional<std::string> note = is_elf(image) ? elf_note(image, kMetadataNote) : std::nullopt;
   if (!note) return std::nullopt;
@@ -60,7 +61,8 @@ std::optional<std::vector<size_t>> param_sizes(std::string_view image, const std
 }
 
 std::optional<int64_t> launch_bound(std::string_view image, const std::string& symbol) {
-  return from_metadata(image, symbol, [](const Json& kernel) { return kernel.at(".max_flat_workgroup_size").get<int64_t>(); });
+  return from_metadata(image, symbol,
+                       [](const Json& kernel) { return kernel.at(".max_flat_workgroup_size").get<int64_t>(); });
 }
 
 }  // namespace opl::plugin::rocm

@@ -46,7 +46,9 @@ def keep_offsets_of_views() -> None:
     has_same_meta = post_grad.same_meta
 
     def can_stand_in(first: torch.fx.Node, second: torch.fx.Node) -> bool:
-        return bool(has_same_meta(first, second)) and _are_equal(*(n.meta["val"].storage_offset() for n in (first, second)))
+        return bool(has_same_meta(first, second)) and _are_equal(
+            *(n.meta["val"].storage_offset() for n in (first, second))
+        )
 
     post_grad.same_meta = can_stand_in  # type: ignore[assignment]
 
@@ -78,7 +80,9 @@ def write_misplaced_views_by_copy(overload: str, library: Any) -> None:
         dispatch: Callable[..., Any] = mode.__torch_dispatch__
         parameters = op._schema.arguments
         given = dict(zip((parameter.name for parameter in parameters), args, strict=False)) | kwargs
-        written = [p.name for p in parameters if p.alias_info and p.alias_info.is_write and given.get(p.name) is not None]
+        written = [
+            p.name for p in parameters if p.alias_info and p.alias_info.is_write and given.get(p.name) is not None
+        ]
         if not any(_is_misplaced(given[name]) for name in written):
             return dispatch(op, types, args, kwargs)
         with mode:

@@ -129,7 +129,9 @@ def _define(ops: OpSet, name: str) -> None:
 def _parameters(op: Description, suffix: str) -> list[str]:
     arguments = [argument for argument in op["arguments"] if suffix or not argument["output"]]
     # Nothing can have a default in front of something that must be passed by position.
-    needed = [i for i, argument in enumerate(arguments) if argument["required"] or (argument["output"] and suffix == ".into")]
+    needed = [
+        i for i, argument in enumerate(arguments) if argument["required"] or (argument["output"] and suffix == ".into")
+    ]
     return [
         _parameter(argument, i, with_default=i > max(needed, default=-1) and not argument["output"])
         for i, argument in enumerate(arguments)
@@ -206,5 +208,7 @@ def _register_for_tracing(ops: OpSet, op: str) -> tuple[str, tuple[str, ...], tu
         register(ops, name)
     (described,) = _tasks.run("describe", ops, {"ops": [op]})["ops"]
     arguments = described["arguments"]
-    defaults = tuple(... if a["required"] else None if a["form"] == "dtype" else a["default"] for a in arguments if not a["output"])
+    defaults = tuple(
+        ... if a["required"] else None if a["form"] == "dtype" else a["default"] for a in arguments if not a["output"]
+    )
     return name, tuple(argument["name"] for argument in arguments), defaults

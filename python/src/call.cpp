@@ -130,10 +130,7 @@ void Call::read_tensor(size_t position) {
   if (!framework_ || framework_->family == 0) {
     framework_ = &framework;
     first_tensor_ = position;
-    if (framework.kind == Framework::Kind::Torch) {
-      caller_.alignment = kTorchAlignment;
-      has_tangents_ = may_have_tangents();
-    }
+    if (framework.kind == Framework::Kind::Torch) caller_.alignment = kTorchAlignment;
   } else if (framework.family != framework_->family && framework.family != 0) {
     throw Refusal{"is from " + framework.package + ", but " + signature_.info->arguments[first_tensor_].name +
                   " is from " + framework_->package + "; convert one, as from_dlpack() does without a copy"};
@@ -141,7 +138,6 @@ void Call::read_tensor(size_t position) {
   const auto [versioned, described] = framework.kind == Framework::Kind::Torch
                                           ? read_torch_tensor(object, tensors_[position])
                                           : TorchTensor{framework.kind == Framework::Kind::Paddle, false};
-  if (has_tangents_ && framework.kind == Framework::Kind::Torch) refuse_tangent(object);
   if (versioned && (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0)
     versioned_ |= uint64_t{1} << position;
   const uint32_t flags =

@@ -31,8 +31,8 @@ bool derives_from(nb::handle type, const char* package, const char* name) {
          PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), reinterpret_cast<PyTypeObject*>(base.ptr()));
 }
 
-// tvm-ffi gives older releases of torch a table of its own, whose stream on ROCm is null. Paddle's says that every GPU is
-// CUDA's.
+// tvm-ffi gives older releases of torch a table of its own, whose stream on ROCm is null. Paddle's says that every GPU
+// is CUDA's.
 bool has_sound_table(Framework::Kind kind) {
   if (kind == Framework::Kind::Torch) return nb::hasattr(imported_module("torch").attr("_C"), "_dlpack_exchange_api");
   return kind != Framework::Kind::Paddle || !nb::cast<bool>(imported_module("paddle").attr("is_compiled_with_rocm")());

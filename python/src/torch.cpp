@@ -57,6 +57,13 @@ int32_t device_type_of(nb::handle tensor) {
       "requires grad, and ops have no gradients; call under torch.no_grad() or torch.inference_mode(), or detach it"};
 }
 
+void refuse_tangent(PyObject* tensor) {
+  static PyObject* const no_level = PyLong_FromLong(-1);  // Small integers are shared.
+  if (forward_level.get() == no_level) return;
+  if (!torch().attr("autograd").attr("forward_ad").attr("unpack_dual")(nb::handle(tensor))[1].is_none())
+    throw Refusal{"has a tangent, and ops have no derivatives; pass unpack_dual(x).primal"};
+}
+
 [[gnu::noinline]] bool check_through_python(nb::handle tensor) {
   constexpr std::pair<const char*, const char*> kRefused[] = {
       {"Python",
@@ -87,6 +94,7 @@ int32_t device_type_of(nb::handle tensor) {
   }
   if (library) vetted.push_back({library->dispatch_keys(tensor.ptr()), versioned, device_type_of(tensor)});
   if (nb::cast<bool>(tensor.attr("requires_grad")) && nb::cast<bool>(torch().attr("is_grad_enabled")())) refuse_grad();
+  refuse_tangent(tensor.ptr());
   return versioned;
 }
 
@@ -95,23 +103,17 @@ int32_t device_type_of(nb::handle tensor) {
 bool is_being_recorded() {
   if (library && !library->has_tracing_keys()) return false;
   const nb::handle proxies = imported_module("torch.fx.experimental.proxy_tensor");
-  return nb::cast<bool>(torch().attr("_C").attr("_is_tracing")()) || (proxies && !proxies.attr("get_proxy_mode")().is_none());
-}
-
-bool may_have_tangents() {
-  static PyObject* const no_level = PyLong_FromLong(-1);  // Small integers are shared.
-  return forward_level.get() != no_level;
-}
-
-void refuse_tangent(PyObject* tensor) {
-  if (!torch().attr("autograd").attr("forward_ad").attr("unpack_dual")(nb::handle(tensor))[1].is_none())
-    throw Refusal{"has a tangent, and ops have no derivatives; pass unpack_dual(x).primal"};
+  return nb::cast<bool>(torch().attr("_C").attr("_is_tracing")()) ||
+         (proxies && !proxies.attr("get_proxy_mode")().is_none());
 }
 
 TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor) {
   for (const VettedKeys& known : vetted) {
     if (known.keys != library->dispatch_keys(object)) continue;
-    if (library->needs_grad(object)) refuse_grad();
+    if (library->is_known_to_autograd(object)) {
+      if (library->needs_grad(object)) refuse_grad();
+      refuse_tangent(object);
+    }
     return {known.versioned, known.device_type != 0 && library->describe(object, known.device_type, tensor)};
   }
   const bool versioned = check_through_python(object);

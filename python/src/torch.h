@@ -16,17 +16,13 @@ constexpr size_t kTorchAlignment = 64;
 // Whether a tracer runs the program on real tensors, and notes only what passes torch's dispatcher.
 bool is_being_recorded();
 
-// Whether forward-mode differentiation is under way.
-bool may_have_tangents();
-void refuse_tangent(PyObject* tensor);
-
 struct TorchTensor {
   bool versioned;  // whether it has a version counter
   bool described;  // if not, DLPack must be asked
 };
 
 // Refuses a tensor whose memory does not hold its values, or that autograd would expect to follow. Describes it in a
-// third of the time that the exchange table takes.
+// fraction of the time that the exchange table takes.
 TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor);
 
 // Makes a tensor of this description on the current stream, and sets its data. That takes a fifth of the time of

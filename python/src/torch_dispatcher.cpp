@@ -81,7 +81,8 @@ class TorchKernel {
     PyObject* arguments[OPL_MAX_ARGUMENTS];
     size_t count = 0;
     PyObject* results = guarded([&] {
-      for (; count < parameters_.size(); ++count) arguments[count] = unbox(parameters_[count], stack[count]).release().ptr();
+      for (; count < parameters_.size(); ++count)
+        arguments[count] = unbox(parameters_[count], stack[count]).release().ptr();
       const nb::object op = op_;  // Another thread may set another meanwhile.
       return PyObject_Vectorcall(op.ptr(), arguments, count, nullptr);
     });
@@ -117,8 +118,8 @@ class TorchKernel {
     }
   }
 
-  // torch turns any C++ exception into a RuntimeError, but for its own carrier of Python's, which its C interface cannot
-  // make. So one of its converters is given an object that raises the error as soon as it is looked at.
+  // torch turns any C++ exception into a RuntimeError, but for its own carrier of Python's, which its C interface
+  // cannot make. So one of its converters is given an object that raises the error as soon as it is looked at.
   [[noreturn]] void throw_as_torch_would() const {
     const nb::python_error error;
     int64_t caster = 0;
@@ -159,7 +160,8 @@ TorchKernel::Parameter parameter_of(std::string_view type) {
   throw std::invalid_argument(std::string(type));
 }
 
-nb::object add_kernel(const char* space, const char* overload, const nb::list& types, nb::handle op, nb::handle raiser) {
+nb::object add_kernel(const char* space, const char* overload, const nb::list& types, nb::handle op,
+                      nb::handle raiser) {
   StableInterface torch;
   if (!torch.find() || kernel_count == kMostKernels) return nb::none();
   std::vector<TorchKernel::Parameter> parameters;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 namespace opl::python {
 namespace {
@@ -20,6 +21,20 @@ constexpr auto kDTypes = [] {
 
 // A c10::impl::PODLocalDispatchKeySet, whose first word has the keys that the thread adds to every call.
 constexpr const char* kLocalKeys = "_ZN3c104impl26raw_local_dispatch_key_setE";
+
+constexpr size_t kWordsInTensorImpl = 26;
+
+// The fields of a TensorImpl from its sizes to its dtype.
+struct Geometry {
+  static constexpr size_t kMostDimensions = 5;
+
+  size_t rank;
+  int64_t shape[kMostDimensions];
+  int64_t strides[kMostDimensions];
+  int64_t storage_offset;
+  int64_t elements;
+  uint16_t dtype;
+};
 
 int position_of(uint64_t wanted, const void* object, size_t words) {
   const auto* first = static_cast<const uint64_t*>(object);
@@ -63,7 +78,6 @@ const TorchLibrary* TorchLibrary::find() {
 
 // On tensors of our own, since a caller's could have a size that looks like its keys.
 bool TorchLibrary::calibrate() {
-  constexpr size_t kWordsInTensorImpl = 26;
   const nb::handle torch = imported_module("torch");
   const nb::object bindings = torch.attr("_C");
   const nb::object key_set = bindings.attr("DispatchKeySet");
@@ -73,17 +87,39 @@ bool TorchLibrary::calibrate() {
     tracing_keys_ |= bits_of(key_set(bindings.attr("_dispatch_key_parse")(key)));
 
   const Unwatched unwatched(symbol<uint64_t*>(kLocalKeys));
-  int64_t no_elements = 0;
-  OplTensor empty{nullptr, {OPL_DEVICE_CPU, 0}, 1, {OPL_FLOAT, 32, 1}, &no_elements, nullptr, 0};
-  const nb::object plain = make_empty(empty);
-  if (!plain.is_valid()) return false;
-  const auto words = nb::cast<size_t>(plain.type().attr("__basicsize__")) / sizeof(uint64_t);
-  impl_at_ = position_of(nb::cast<uint64_t>(plain.attr("_cdata")), plain.ptr(), words);
-  if (impl_at_ < 0) return false;
-  keys_at_ = position_of(bits_of(bindings.attr("_dispatch_keys")(plain)), impl_of(plain.ptr()), kWordsInTensorImpl);
+  int64_t shape[] = {3, 7};
+  OplTensor probe{nullptr, {OPL_DEVICE_CPU, 0}, 2, {OPL_FLOAT, 32, 1}, shape, nullptr, 0};
+  const nb::object tensor = make_empty(probe);
+  if (!tensor.is_valid() || !find_fields(tensor)) return false;
+  keys_at_ = position_of(bits_of(bindings.attr("_dispatch_keys")(tensor)), words_of(tensor.ptr()), kWordsInTensorImpl);
   // The word must follow a change of the keys.
-  bindings.attr("_set_neg")(plain, true);
-  return keys_at_ >= 0 && dispatch_keys(plain.ptr()) == bits_of(bindings.attr("_dispatch_keys")(plain));
+  bindings.attr("_set_neg")(tensor, true);
+  return keys_at_ >= 0 && dispatch_keys(tensor.ptr()) == bits_of(bindings.attr("_dispatch_keys")(tensor));
+}
+
+// `tensor` is a new one of 3 by 7 floats.
+bool TorchLibrary::find_fields(nb::handle tensor) {
+  const auto object_words = nb::cast<size_t>(tensor.type().attr("__basicsize__")) / sizeof(uint64_t);
+  impl_at_ = position_of(nb::cast<uint64_t>(tensor.attr("_cdata")), tensor.ptr(), object_words);
+  if (impl_at_ < 0) return false;
+  const uint64_t* words = words_of(tensor.ptr());
+  for (size_t i = 0; i + sizeof(Geometry) / sizeof(uint64_t) <= kWordsInTensorImpl; ++i) {
+    const auto& found = *reinterpret_cast<const Geometry*>(words + i);
+    const bool fits = found.rank == 2 && found.shape[0] == 3 && found.shape[1] == 7 && found.strides[0] == 7 &&
+                      found.strides[1] == 1 && found.elements == 21 && dtype_numbered(found.dtype).bits == 32;
+    if (fits) geometry_at_ = static_cast<int>(i);
+  }
+  if (geometry_at_ < 0) return false;
+  // It is the one pointer in front of those that appears when the tensor first needs gradients.
+  const std::vector<uint64_t> before(words, words + geometry_at_);
+  tensor.attr("requires_grad_")(true);
+  int appeared = 0;
+  for (int i = 0; i < geometry_at_; ++i) {
+    if (before[i] != 0 || words[i] == 0) continue;
+    autograd_at_ = i;
+    ++appeared;
+  }
+  return appeared == 1;
 }
 
 bool TorchLibrary::find_functions() {
@@ -91,15 +127,13 @@ bool TorchLibrary::find_functions() {
     function = symbol<Function>(name);
     return function != nullptr;
   };
-  get(to_dlpack_, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor");
   // Older releases wrap a tensor that they take by value, which to the caller is the same.
   return symbol<void*>(kLocalKeys) && get(grad_is_enabled_, "_ZN3c108GradMode10is_enabledEv") &&
          get(requires_grad_, "_ZNK3c1010TensorImpl13requires_gradEv") &&
          get(bump_version_, "_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE") &&
-         (get(wrap_, "_Z16THPVariable_WrapRKN2at10TensorBaseE") || get(wrap_, "_Z16THPVariable_WrapN2at10TensorBaseE")) &&
-         get(get_data_, "aoti_torch_get_data_ptr") && get(get_rank_, "aoti_torch_get_dim") &&
-         get(get_shape_, "aoti_torch_get_sizes") && get(get_strides_, "aoti_torch_get_strides") &&
-         get(get_dtype_, "aoti_torch_get_dtype") && get(get_device_, "aoti_torch_get_device_index") &&
+         (get(wrap_, "_Z16THPVariable_WrapRKN2at10TensorBaseE") ||
+          get(wrap_, "_Z16THPVariable_WrapN2at10TensorBaseE")) &&
+         get(get_data_, "aoti_torch_get_data_ptr") && get(get_device_, "aoti_torch_get_device_index") &&
          get(make_empty_, "aoti_torch_empty_strided") && get(release_, "aoti_torch_delete_tensor_object");
 }
 
@@ -122,24 +156,15 @@ nb::object TorchLibrary::adopt(Handle handle) const {
 }
 
 bool TorchLibrary::describe(PyObject* object, int32_t device_type, OplTensor& tensor) const {
+  // The library only reads a tensor's shape and strides.
+  auto& geometry = *reinterpret_cast<Geometry*>(const_cast<uint64_t*>(words_of(object)) + geometry_at_);
+  const OplDType dtype = dtype_numbered(geometry.dtype);
+  if (geometry.rank > Geometry::kMostDimensions || dtype.bits == 0) return false;
+  tensor = {nullptr, {device_type, 0}, static_cast<int32_t>(geometry.rank), dtype, geometry.shape, geometry.strides, 0};
+  // torch itself is asked for the address, since it may first have to copy memory that a lazy clone shares.
   const Handle handle = handle_of(object);
-  try {
-    if (to_dlpack_) {
-      to_dlpack_(handle, &tensor);
-      return true;
-    }
-  } catch (const std::exception&) {
-    return false;
-  }
-  int64_t rank = 0;
-  int32_t dtype = 0;
-  tensor = {nullptr, {device_type, 0}, 0, {}, nullptr, nullptr, 0};
-  const int failed = get_data_(handle, &tensor.data) | get_rank_(handle, &rank) | get_shape_(handle, &tensor.shape) |
-                     get_strides_(handle, &tensor.strides) | get_dtype_(handle, &dtype) |
-                     (device_type == OPL_DEVICE_CPU ? 0 : get_device_(handle, &tensor.device.id));
-  tensor.ndim = static_cast<int32_t>(rank);
-  tensor.dtype = dtype_numbered(dtype);
-  return failed == 0 && tensor.dtype.bits != 0;
+  return get_data_(handle, &tensor.data) == 0 &&
+         (device_type == OPL_DEVICE_CPU || get_device_(handle, &tensor.device.id) == 0);
 }
 
 nb::object TorchLibrary::make_empty(OplTensor& tensor) const {

@@ -98,6 +98,9 @@ std::string word_after(const std::string& image, const std::string& mark) {
 }
 
 std::string arch_of(const std::string& image) {
+  // Older compilers leave no note of their options.
+  if (is_cubin(image) && image.find("-arch sm_") == std::string::npos)
+    return std::to_string(elf_header(image).e_flags & 255);
   return word_after(image, is_cubin(image) ? "-arch sm_" : ".target sm_");
 }
 
@@ -268,8 +271,7 @@ int cuLaunchKernelEx(const Config* config, Launchable* given, void** params, voi
   const int most_shared = kernel.dynamic_shared.contains(device) ? kernel.dynamic_shared.at(device) : 48 << 10;
   const unsigned threads = config->block[0] * config->block[1] * config->block[2];
   const bool empty = threads == 0 || std::count(config->grid, config->grid + 3, 0) != 0;
-  if (extra || empty || threads > 1024 || static_cast<int>(config->shared) > most_shared)
-    return kInvalidValue;
+  if (extra || empty || threads > 1024 || static_cast<int>(config->shared) > most_shared) return kInvalidValue;
   std::string cluster = "none";
   bool pdl = false;
   for (const Attribute* attribute = config->attributes; attribute != config->attributes + config->count; ++attribute) {
@@ -280,8 +282,7 @@ int cuLaunchKernelEx(const Config* config, Launchable* given, void** params, voi
   }
   note("launch", kernel.name, "device", device, "primary", context->is_primary, "stream",
        reinterpret_cast<uintptr_t>(config->stream), "grid", triple(config->grid), "block", triple(config->block),
-       "shared", config->shared, "cluster", cluster, "pdl", pdl, "params",
-       params_text(params, param_sizes(kernel)));
+       "shared", config->shared, "cluster", cluster, "pdl", pdl, "params", params_text(params, param_sizes(kernel)));
   run_if_probe(kernel.name, config->grid[0], config->block[0], params);
   return 0;
 }

@@ -9,7 +9,9 @@ from helpers import CALL_SCALE_ADD, PACKAGE, ROOT, manifest, one_impl, wrapper, 
 
 def waiting_compiler(sandbox):
     """Makes the file `started`, and compiles once there is one named `go`."""
-    return wrapper(sandbox, f'touch {sandbox / "started"}; while [ ! -e {sandbox / "go"} ]; do sleep 0.01; done; exec c++ "$@"')
+    return wrapper(
+        sandbox, f'touch {sandbox / "started"}; while [ ! -e {sandbox / "go"} ]; do sleep 0.01; done; exec c++ "$@"'
+    )
 
 
 def test_a_daemon_thread_that_is_in_a_call_at_exit(sandbox):
@@ -70,7 +72,10 @@ def test_the_smallest_stack_that_python_allows(sandbox):
 
 
 def test_a_tensor_that_is_resized_during_its_first_calls_harms_no_later_one(sandbox):
-    sandbox.write("ops/manifest.json", manifest(one_impl("void f(long* out, long n) { *out = n; }", ["x: f32[n]"], ["out", "n"], ["out: i64[1]"])))
+    sandbox.write(
+        "ops/manifest.json",
+        manifest(one_impl("void f(long* out, long n) { *out = n; }", ["x: f32[n]"], ["out", "n"], ["out: i64[1]"])),
+    )
     program = """
         import concurrent.futures, os, time, torch, oploader
         op, x, out = oploader.load("ops").op, torch.ones(1000), torch.zeros(1, dtype=torch.int64)
@@ -130,14 +135,26 @@ def test_a_child_that_is_forked_beside_large_calls_can_load_libraries(sandbox):
     sandbox.write("ops/manifest.json", manifest(op))
     library = PACKAGE / "lib"
     source = sandbox.write("forks.c", FORKS)
-    sandbox.run(["cc", f"-I{ROOT / 'loader/include'}", source, f"-L{library}", f"-Wl,-rpath,{library}", "-loploader", "-pthread"])
+    sandbox.run(
+        [
+            "cc",
+            f"-I{ROOT / 'loader/include'}",
+            source,
+            f"-L{library}",
+            f"-Wl,-rpath,{library}",
+            "-loploader",
+            "-pthread",
+        ]
+    )
     sandbox.run(["./a.out"])
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 def test_a_split_uses_torchs_threads_when_they_are_bound(sandbox):
     code = "#include <unistd.h>\nvoid f(int* ids, long begin, long end) { usleep(50000); while (begin < end) ids[begin++] = gettid(); }"
-    sandbox.write("ops/manifest.json", manifest(one_impl(code, ["mut ids: i32[n]"], ["ids", "begin", "end"], split="n")))
+    sandbox.write(
+        "ops/manifest.json", manifest(one_impl(code, ["mut ids: i32[n]"], ["ids", "begin", "end"], split="n"))
+    )
     program = """
         import torch, oploader
         ids = torch.zeros(1 << 20, dtype=torch.int32)

@@ -72,8 +72,15 @@ def test_a_strided_view_as_the_output(backend):
 def test_a_size_comes_from_the_dimension_in_which_it_stands_alone():
     torch._dynamo.reset()
     code = "void f(float* out, const float* scale, long n) { for (long i = 0; i < n; ++i) out[i] = scale[i]; }"
-    op = oploader.load(manifest(one_impl(code, ["packed: u8[ceil_div(n, 2)]", "scale: f32[n]"], ["out", "scale", "n"], ["out: f32[n]"]), "packed")).op
-    compiled = torch.compile(lambda packed, scale: op(packed, scale).shape[0], backend="aot_eager", dynamic=True, fullgraph=True)
+    op = oploader.load(
+        manifest(
+            one_impl(code, ["packed: u8[ceil_div(n, 2)]", "scale: f32[n]"], ["out", "scale", "n"], ["out: f32[n]"]),
+            "packed",
+        )
+    ).op
+    compiled = torch.compile(
+        lambda packed, scale: op(packed, scale).shape[0], backend="aot_eager", dynamic=True, fullgraph=True
+    )
     assert [compiled(torch.ones((n + 1) // 2, dtype=torch.uint8), torch.ones(n)) for n in (6, 7)] == [6, 7]
 
 
@@ -87,5 +94,11 @@ def test_an_edited_manifest_applies_although_the_disk_cache_is_warm(sandbox, cal
     """
     for default, size in ((2, "n"), (3, "n + 1")):
         code = "void f(float* out, long n, float a) { while (n--) out[n] = a; }"
-        sandbox.write("ops/manifest.json", manifest(one_impl(code, ["x: f32[n]", f"a: f32 = {default}"], ["out", size, "a"], [f"out: f32[{size}]"])))
-        assert sandbox.python(program, TORCHINDUCTOR_CACHE_DIR=sandbox / "inductor").stdout == f"{[float(default)] * default}\n"
+        sandbox.write(
+            "ops/manifest.json",
+            manifest(one_impl(code, ["x: f32[n]", f"a: f32 = {default}"], ["out", size, "a"], [f"out: f32[{size}]"])),
+        )
+        assert (
+            sandbox.python(program, TORCHINDUCTOR_CACHE_DIR=sandbox / "inductor").stdout
+            == f"{[float(default)] * default}\n"
+        )

@@ -24,7 +24,12 @@ def random_op(rng):
         return [form.format(**dict(zip("ab", rng.sample("nmp", 2), strict=True))) for form in forms]
 
     tensors = {
-        name: {"type": rng.choice("TU"), "dimensions": dimensions(), "starred": rng.random() < 0.25, "optional": name in "cd" and rng.random() < 0.6}
+        name: {
+            "type": rng.choice("TU"),
+            "dimensions": dimensions(),
+            "starred": rng.random() < 0.25,
+            "optional": name in "cd" and rng.random() < 0.6,
+        }
         for name in ("a", "b", "c", "d", "y", "z")
     }
     tensors["a"]["type"], tensors["b"]["optional"] = "T", False
@@ -35,7 +40,13 @@ def random_op(rng):
 
     conditions = ["n > 2", "aligned(y, 256)", "has(c)", "T == f64", "k == 2"]
     impls = [
-        {"backend": "cpu", "code": KERNEL, "entry": "f<V>", "params": ["mark"], "constants": {"V": f"{rng.choice(conditions)} ? {2 * i} : {2 * i + 1}"}}
+        {
+            "backend": "cpu",
+            "code": KERNEL,
+            "entry": "f<V>",
+            "params": ["mark"],
+            "constants": {"V": f"{rng.choice(conditions)} ? {2 * i} : {2 * i + 1}"},
+        }
         | ({"when": rng.choice(conditions)} if i == 0 or rng.random() < 0.3 else {})
         for i in range(2)
     ]
@@ -58,9 +69,13 @@ def random_call(rng, tensors):
     arguments = []
     for name in "abcd":
         tensor = tensors[name]
-        shape = leading * tensor["starred"] + [eval(size.replace("/", "//"), dict(values)) for size in tensor["dimensions"]]
+        shape = leading * tensor["starred"] + [
+            eval(size.replace("/", "//"), dict(values)) for size in tensor["dimensions"]
+        ]
         shape[-1] += name == spoilt
-        arguments.append(None if tensor["optional"] and rng.random() < 0.5 else torch.zeros(shape, dtype=types[tensor["type"]]))
+        arguments.append(
+            None if tensor["optional"] and rng.random() < 0.5 else torch.zeros(shape, dtype=types[tensor["type"]])
+        )
     return [*arguments, values["k"]]
 
 
@@ -78,7 +93,9 @@ def load_a_sound_one(rng):
         try:
             return ops, ops.op, tensors
         except oploader.ManifestError as error:
-            assert any(cause in str(error) for cause in ("no dimension determines", "unknown name", "no argument uses")), declaration
+            assert any(
+                cause in str(error) for cause in ("no dimension determines", "unknown name", "no argument uses")
+            ), declaration
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -97,7 +114,9 @@ def test_every_way_of_asking_agrees(seed):
                 real = outcome(op, arguments)
                 # Only where the outputs come to lie can make a call work that was not promised.
                 assert isinstance(real, list) == bool(support) or "aligned(y" in str(support), (real, op.__doc__)
-                assert isinstance(real, list) or "aligned(y" in real + support.reason or real == support.reason == prepared
+                assert (
+                    isinstance(real, list) or "aligned(y" in real + support.reason or real == support.reason == prepared
+                )
             except oploader.NotAvailableError:
                 assert "aligned(y" in support.reason
                 continue
@@ -105,7 +124,9 @@ def test_every_way_of_asking_agrees(seed):
                 oploader.configure(jit=None)
             if support:
                 with FakeTensorMode() as mode:
-                    fakes = [mode.from_tensor(value) if isinstance(value, torch.Tensor) else value for value in arguments]
+                    fakes = [
+                        mode.from_tensor(value) if isinstance(value, torch.Tensor) else value for value in arguments
+                    ]
                     assert outcome(registered, fakes) == real, op.__doc__
                 assert outcome(registered, arguments) == real
             served, refused = served + bool(support), refused + (not support)

@@ -69,8 +69,12 @@ def test_errors_keep_their_classes(every_kind):
         every_kind(torch.ones(2).double(), 1)
     with pytest.raises(oploader.ArgumentError, match="q must be a dtype"):
         every_kind(torch.ones(2), 1, q=torch.complex64)
-    for number, (code, error) in enumerate([("int f(float*) { return 3; }", oploader.DeviceError), ("syntax", oploader.CompileError)]):
-        failing = oploader.torch.register(oploader.load(manifest(one_impl(code, ["mut x: f32[n]"], ["x"]))), f"failing_{number}")
+    for number, (code, error) in enumerate(
+        [("int f(float*) { return 3; }", oploader.DeviceError), ("syntax", oploader.CompileError)]
+    ):
+        failing = oploader.torch.register(
+            oploader.load(manifest(one_impl(code, ["mut x: f32[n]"], ["x"]))), f"failing_{number}"
+        )
         with pytest.raises(error):
             failing.op(torch.ones(1))
 
@@ -84,7 +88,9 @@ def jit_trace(function):
     return trace
 
 
-@pytest.mark.parametrize("tracer", [jit_trace, make_fx, lambda f: make_fx(f, pre_dispatch=True)], ids=["jit", "fx", "fx-pre"])
+@pytest.mark.parametrize(
+    "tracer", [jit_trace, make_fx, lambda f: make_fx(f, pre_dispatch=True)], ids=["jit", "fx", "fx-pre"]
+)
 def test_tracers_that_use_real_tensors_record_the_op(ops, tracer):
     weight = torch.arange(8.0)
 
@@ -123,6 +129,18 @@ def test_tensors_are_read_directly_whatever_the_first_one_looks_like(sandbox):
     """)
 
 
+def test_many_dimensions_and_lazy_clones(ops):
+    weight = torch.ones(8)
+    for rank in range(1, 9):
+        x = torch.randn(*[2] * (rank - 1), 8)
+        clone = torch._lazy_clone(x)
+        ops.rms_norm(clone, weight, out=clone)
+        torch.testing.assert_close(clone, torch.nn.functional.rms_norm(x, [8], eps=1e-6))
+        assert not torch.equal(clone, x)
+
+
 def test_a_plain_torch_stream():
-    op = make_op("void f(long* out, void* stream) { *out = (long)stream; }", ["x: f32[n]"], ["out", "stream"], ["out: i64[1]"])
+    op = make_op(
+        "void f(long* out, void* stream) { *out = (long)stream; }", ["x: f32[n]"], ["out", "stream"], ["out: i64[1]"]
+    )
     assert op(torch.ones(1), stream=torch.Stream(device="cpu")).item() == 0

@@ -72,5 +72,3 @@ def cuda(sandbox):
 @pytest.fixture
 def rocm(sandbox):
     return Machine(sandbox, "rocm")
-
-

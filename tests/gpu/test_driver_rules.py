@@ -35,9 +35,13 @@ def test_an_upload_has_ended_when_it_returns(cuda):
 
 
 def test_hips_grid_limit_along_y(rocm):
-    op = one_impl("__global__ void f(float*) {}", ["mut x: f32[r, n]", "y: i32"], ["x"], backend="rocm", grid=["1", "y"])
+    op = one_impl(
+        "__global__ void f(float*) {}", ["mut x: f32[r, n]", "y: i32"], ["x"], backend="rocm", grid=["1", "y"]
+    )
     rocm.sandbox.write("ops/manifest.json", manifest(op))
-    assert rocm.run("ops.op(x, 65536); attempt(ops.op, x, 65537)").startswith("ArgumentError op: the grid is 1 x 65537 x 1")
+    assert rocm.run("ops.op(x, 65536); attempt(ops.op, x, 65537)").startswith(
+        "ArgumentError op: the grid is 1 x 65537 x 1"
+    )
 
 
 # A host function as hipcc would build it, down to the runtime that it asks for and the error that it reports.
@@ -49,7 +53,17 @@ extern "C" int f(float*) { return 0; }
 
 
 def use_host_library(rocm, runtime, before=""):
-    rocm.sandbox.run(["c++", "-shared", "-fPIC", rocm.sandbox.write("host.cpp", HOST_LIBRARY), DOUBLES / runtime, "-o", "ops/host.so"])
+    rocm.sandbox.run(
+        [
+            "c++",
+            "-shared",
+            "-fPIC",
+            rocm.sandbox.write("host.cpp", HOST_LIBRARY),
+            DOUBLES / runtime,
+            "-o",
+            "ops/host.so",
+        ]
+    )
     op = one_impl(None, ["mut x: f32[r, n]"], ["x"], backend="rocm", kind="host", binaries={"gfx942": "host.so"})
     rocm.sandbox.write("ops/manifest.json", manifest(op))
     return rocm.run(f"{before}\nattempt(ops.op, x)", LD_LIBRARY_PATH=f"{DOUBLES / 'hip'}:{DOUBLES / 'hip5'}")
@@ -76,8 +90,10 @@ def test_an_earlier_error_of_the_frameworks_is_not_the_host_functions(rocm):
 )
 def test_warm_leaves_out_the_gpus_that_are_hidden(cuda, visible, order, targets):
     path = f"{DOUBLES / 'cuda'}:{DOUBLES / 'nvml'}"
-    variables = cuda.variables(LD_LIBRARY_PATH=path, DOUBLE_DEVICES="80 86 89", CUDA_VISIBLE_DEVICES=visible, CUDA_DEVICE_ORDER=order)
-    found = cuda.sandbox.report("warm", "ops", "--check", **variables)["targets"]
+    variables = cuda.variables(
+        LD_LIBRARY_PATH=path, DOUBLE_DEVICES="80 86 89", CUDA_VISIBLE_DEVICES=visible, CUDA_DEVICE_ORDER=order
+    )
+    found = cuda.sandbox.report("warm", "ops", "--check", status=1, **variables)["targets"]
     assert sorted(target[5:] for target in found if target.startswith("cuda:")) == targets.split()
 
 
@@ -86,23 +102,38 @@ def test_warm_refuses_a_block_beyond_the_launch_bounds(sandbox, target):
     need_compiler(target)
     code = "__global__ void __launch_bounds__(128) f(float*) {}"
     for block, failures in ((["64", "2"], 0), ("n", 0), (["64", "4"], 1)):
-        sandbox.write("ops/manifest.json", manifest(one_impl(code, ["mut x: f32[n]"], ["x"], backend=target[:4], grid="1", block=block)))
-        failed = sandbox.report("warm", "ops", "--target", target, status=failures)["failed"]
+        sandbox.write(
+            "ops/manifest.json",
+            manifest(one_impl(code, ["mut x: f32[n]"], ["x"], backend=target[:4], grid="1", block=block)),
+        )
+        failed = sandbox.report("warm", "ops", "--target", target, status=3 * failures)["failed"]
         assert ["more than the 128 threads" in variant["reason"] for variant in failed] == [True] * failures
 
 
 @pytest.mark.parametrize(("target", "kibibytes"), [("sm_88", 99), ("sm_107", 227), ("sm_110", 227)])
 def test_the_shared_memory_of_new_targets_is_known_without_a_device(sandbox, target, kibibytes):
     op = one_impl(
-        "template <int> __global__ void f(float*) {}", ["mut x: f32[n]"], ["x"], backend="cuda", grid="1", entry="f<K>", constants={"K": "device.shared / 1024"})
+        "template <int> __global__ void f(float*) {}",
+        ["mut x: f32[n]"],
+        ["x"],
+        backend="cuda",
+        grid="1",
+        entry="f<K>",
+        constants={"K": "device.shared / 1024"},
+    )
     sandbox.write("ops/manifest.json", manifest(op))
     report = sandbox.report("warm", "ops", "--target", f"cuda:{target}", "--check", "--bundle", "none", status=1)
     assert [variant["variant"] for variant in report["missing"]] == [f"f<{kibibytes}>"]
 
 
-@pytest.mark.parametrize(("generic", "member", "other"), [("gfx11-7-generic", "gfx1171", "gfx1100"), ("gfx12-5-generic", "gfx1250", "gfx1200")])
+@pytest.mark.parametrize(
+    ("generic", "member", "other"),
+    [("gfx11-7-generic", "gfx1171", "gfx1100"), ("gfx12-5-generic", "gfx1250", "gfx1200")],
+)
 def test_the_newer_generic_targets(sandbox, generic, member, other):
     op = one_impl("__global__ void f(float*) {}", ["mut x: f32[n]"], ["x"], backend="rocm", grid="1", targets=[generic])
     sandbox.write("ops/manifest.json", manifest(op))
-    report = sandbox.report("warm", "ops", f"--target=rocm:{member}", f"--target=rocm:{other}", "--check", "--bundle", "none", status=1)
+    report = sandbox.report(
+        "warm", "ops", f"--target=rocm:{member}", f"--target=rocm:{other}", "--check", "--bundle", "none", status=1
+    )
     assert [op["target"] for op in report["unimplemented"]] == [f"rocm:{other}"]

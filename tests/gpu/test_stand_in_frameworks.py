@@ -60,7 +60,9 @@ class Tensor:
 
 
 def test_paddle_on_rocm_is_not_taken_for_cuda(rocm):
-    rocm.run(WRONG_TABLE + """
+    rocm.run(
+        WRONG_TABLE
+        + """
 SAYS = framework.CUDA
 no, yes = (lambda *_: False), (lambda *_: True)
 Tensor.place = Bag(is_xpu_place=no, is_custom_place=no, is_gpu_place=yes, gpu_device_id=lambda: 0)
@@ -68,12 +70,15 @@ Tensor.is_dense, Tensor.is_dist, Tensor._is_initialized, Tensor._bump_inplace_ve
 Tensor.dtype, Tensor.shape, Tensor.strides, Tensor.data_ptr = np.dtype("f4"), [3, 8], [8, 1], lambda self: self.array.ctypes.data
 sys.modules["paddle"] = Bag(__version__="3.3.0", Tensor=Tensor, is_compiled_with_rocm=yes, device=Bag(current_stream=lambda name: Bag(cuda_stream=258)))
 ops.scale_add(Tensor(), Tensor(), 1.0, Tensor())
-""")
+"""
+    )
     assert [event["stream"] for event in rocm.events("launch")] == ["258"]
 
 
 def test_a_table_that_another_package_gave_torch_is_not_asked_for_the_stream(rocm):
-    rocm.run(WRONG_TABLE + """
+    rocm.run(
+        WRONG_TABLE
+        + """
 SAYS = framework.ROCM
 Tensor.__module__, Tensor.__dlpack__, Tensor.device, Tensor.requires_grad = "torch", None, Bag(type="cuda"), False
 sys.modules["torch"] = Bag(
@@ -83,12 +88,20 @@ sys.modules["torch"] = Bag(
     utils=Bag(dlpack=Bag(to_dlpack=lambda tensor: framework.Tensor(tensor.array, SAYS).__dlpack__())),
 )
 ops.scale_add(Tensor(), Tensor(), 1.0, Tensor())
-""")
+"""
+    )
     assert [event["stream"] for event in rocm.events("launch")] == ["258"]
 
 
 def test_scratch_for_a_framework_with_no_known_allocator(cuda):
-    op = one_impl("__global__ void f(float*, float*) {}", ["mut x: f32[r, n]"], ["x", "room"], backend="cuda", grid="1", scratch=["room: f32[n]"])
+    op = one_impl(
+        "__global__ void f(float*, float*) {}",
+        ["mut x: f32[r, n]"],
+        ["x", "room"],
+        backend="cuda",
+        grid="1",
+        scratch=["room: f32[n]"],
+    )
     cuda.sandbox.write("ops/manifest.json", manifest(op))
     cuda.run("""
         class Other:
@@ -96,4 +109,7 @@ def test_scratch_for_a_framework_with_no_known_allocator(cuda):
             def __dlpack__(self, stream, max_version): return x.__dlpack__()
         ops.op(Other(), stream=258)
     """)
-    assert [line.split()[0] for line in (cuda.sandbox / "log").read_text().splitlines()][-2:] == ["launch", "synchronize"]
+    assert [line.split()[0] for line in (cuda.sandbox / "log").read_text().splitlines()][-2:] == [
+        "launch",
+        "synchronize",
+    ]

@@ -3,11 +3,19 @@
 import json
 import shutil
 import struct
-import textwrap
 from pathlib import Path
 
 import pytest
-from helpers import DOUBLES, CALL_SCALE_ADD, KERNELS, PACKAGE, ROOT, artifacts, code_of, manifest, need_compiler, one_impl
+from helpers import (
+    CALL_SCALE_ADD,
+    DOUBLES,
+    artifacts,
+    code_of,
+    manifest,
+    need_compiler,
+    one_impl,
+)
+
 
 def test_a_launch_has_the_geometry_arguments_and_current_stream(machine):
     printed = machine.run(
@@ -214,10 +222,10 @@ ROCM_FAULTS = [
     ("vendor", "variables", "kind", "message"),
     [("cuda", *f) for f in CUDA_FAULTS] + [("rocm", *f) for f in ROCM_FAULTS],
 )
-def test_each_fault_has_its_message_and_the_cpu_goes_on(sandbox, vendor, variables, kind, message):
+def test_each_fault_has_its_message_and_the_cpu_goes_on(request, sandbox, vendor, variables, kind, message):
     if "LD_LIBRARY_PATH" in variables and Path("/dev/nvidiactl").exists():
         pytest.skip("needs a machine without a driver")
-    printed = Machine(sandbox, vendor).run("attempt(ops.scale_add, x, x)" + CALL_SCALE_ADD, **variables)
+    printed = request.getfixturevalue(vendor).run("attempt(ops.scale_add, x, x)" + CALL_SCALE_ADD, **variables)
     assert printed.startswith(kind)
     assert message in printed
 
@@ -355,5 +363,3 @@ def test_a_profiler_sees_each_launch_by_name(cuda):
     cuda.run(calls, NVTX_INJECTION64_PATH=DOUBLES / "profiler/libprofiler.so")
     events = [line.split()[:2] for line in (cuda.sandbox / "log").read_text().splitlines()]
     assert [words[0] for words in events[-3:]] == ["push", "launch", "pop"] and events[-3][1] == "demo.scale_add"
-
-

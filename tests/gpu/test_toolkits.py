@@ -22,7 +22,10 @@ __global__ void f(float* x) {
 
 
 def write_kernel(sandbox, code, backend="cuda", **impl):
-    sandbox.write("ops/manifest.json", manifest(one_impl(code, ["mut x: f32[n]"], ["x"], backend=backend, **(impl or {"grid": "1"}))))
+    sandbox.write(
+        "ops/manifest.json",
+        manifest(one_impl(code, ["mut x: f32[n]"], ["x"], backend=backend, **(impl or {"grid": "1"}))),
+    )
 
 
 def wheels(version, parts):
@@ -31,7 +34,9 @@ def wheels(version, parts):
     suffix = "" if version.startswith("13") else f"-cu{version[:2]}"
     if not folder.exists():
         packages = [f"nvidia-cuda-{part}{suffix}=={version}.*" for part in parts]
-        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder, *packages], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder, *packages], check=True
+        )
     return {"OPLOADER_NVRTC": next(folder.rglob("libnvrtc.so.1*"))}
 
 
@@ -50,7 +55,9 @@ def test_the_built_in_ops_and_wmma_build_with_each_nvrtc(sandbox, version):
 @pytest.mark.parametrize(("header", "wheel"), [("mma.h", "nvcc"), ("cooperative_groups.h", "cccl")])
 def test_a_missing_header_names_the_wheel_that_has_it(sandbox, header, wheel):
     write_kernel(sandbox, f"#include <{header}>\n__global__ void f(float*) {{}}")
-    (failed,) = sandbox.report("warm", "ops", "--target", "cuda:sm_80", status=1, **wheels("12.8", ["nvrtc", "runtime"]))["failed"]
+    (failed,) = sandbox.report(
+        "warm", "ops", "--target", "cuda:sm_80", status=3, **wheels("12.8", ["nvrtc", "runtime"])
+    )["failed"]
     assert f"`pip install nvidia-cuda-{wheel}-cu12`" in failed["reason"]
 
 
@@ -68,7 +75,7 @@ def test_wmma_builds_with_the_nvrtc_that_is_found(sandbox):
 def test_a_header_that_hiprtc_cannot_compile_gets_advice(sandbox):
     need_compiler("rocm:gfx942")
     write_kernel(sandbox, "#include <hip/hip_fp8.h>\n#error\n__global__ void f(float*) {}", "rocm")
-    (failed,) = sandbox.report("warm", "ops", "--target", "rocm:gfx942", status=1)["failed"]
+    (failed,) = sandbox.report("warm", "ops", "--target", "rocm:gfx942", status=3)["failed"]
     assert "or `kind: host`" in failed["reason"]
 
 
@@ -79,11 +86,13 @@ def test_nvccs_arguments_and_host_compiler_can_be_chosen(sandbox):
     choices = [{"NVCC_CCBIN": host}, {"NVCC_PREPEND_FLAGS": f" -ccbin={host}"}, {"OPLOADER_NVCC": f"{nvcc} -DCHOSEN"}]
     reports = [sandbox.report("warm", "ops", "--target", "cuda:sm_80", **variables) for variables in choices]
     assert [len(report["built"]) for report in reports] == [1, 0, 1]
-    assert "not chosen" in sandbox.cli("warm", "ops", "--target", "cuda:sm_80", status=1).stderr
+    assert "not chosen" in sandbox.cli("warm", "ops", "--target", "cuda:sm_80", status=3).stdout
 
 
 @pytest.mark.parametrize("variable", ["NIX_CFLAGS_COMPILE", "SPACK_CXXFLAGS", "CRAY_CPU_TARGET"])
 def test_a_wrapper_gets_its_variables_and_a_change_of_them_is_noticed(sandbox, variable):
     write_op(sandbox, "")
-    wrapper = sandbox.write("bin/wrapper", f'#!/bin/sh\n[ "$1" = "-###" ] && exec c++ "$@"\nexec c++ ${variable} "$@"\n', 0o755)
+    wrapper = sandbox.write(
+        "bin/wrapper", f'#!/bin/sh\n[ "$1" = "-###" ] && exec c++ "$@"\nexec c++ ${variable} "$@"\n', 0o755
+    )
     assert [value(sandbox, OPLOADER_CXX=wrapper, **{variable: f"-DVALUE={n}"}) for n in (1, 2)] == [1, 2]

@@ -40,5 +40,15 @@ def load(warp):
         op.pop("ranges", None)  # Nothing checks them before a GPU launch.
         op["impls"] = [on_cpu(impl, warp) for impl in op["impls"] if "cuda" in impl["backend"]]
     # Each launch sets them afresh.
-    manifest["private_variables"] = ["threadIdx", "blockIdx", "blockDim", "gridDim", "fibers", "scheduler", "current", "body", "stacks"]
+    manifest["private_variables"] = [
+        "threadIdx",
+        "blockIdx",
+        "blockDim",
+        "gridDim",
+        "fibers",
+        "scheduler",
+        "current",
+        "body",
+        "stacks",
+    ]
     return oploader.load({**manifest, "include_dirs": [Path(__file__).parent, ROOT / "kernels/gpu"]})
