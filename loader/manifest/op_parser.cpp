@@ -82,8 +82,11 @@ void parse_example_values(const Json& value, Argument& argument, const Scope& sc
   if (!value.is_object()) {
     const Json flat = value.is_array() ? value : Json::array({value});
     for (const Json& item : flat) {
-      item.is_array() ? parse_example_values(item, argument, scope)
-                      : example.literal.push_back(example_number(item, scope));
+      if (item.is_array()) {
+        parse_example_values(item, argument, scope);
+      } else {
+        example.literal.push_back(example_number(item, scope));
+      }
     }
     return;
   }

@@ -27,7 +27,7 @@ class _Raiser:
         self.errors = [error]
 
     @property  # type: ignore[misc]
-    def __class__(self) -> NoReturn:
+    def __class__(self) -> NoReturn:  # type: ignore[override]
         raise self.errors.pop()  # Its traceback has this frame, and a cycle would keep the call's tensors alive.
 
 

@@ -28,8 +28,8 @@ TEST(Abi, TheApisStructs) {
   EXPECT_LAYOUT(OplOpInfo, ({AT(name), AT(doc), AT(arguments), AT(count)}), {0, 8, 16, 24});
   EXPECT_LAYOUT(OplCaller,
                 ({AT(size), AT(user), AT(stream), AT(backend), AT(allocate), AT(busy), AT(interrupted), AT(progress),
-                  AT(reference), sizeof(Struct)}),
-                {0, 8, 16, 24, 32, 40, 48, 56, 64, 72});
+                  AT(reference), AT(alignment), sizeof(Struct)}),
+                {0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80});
 }
 
 TEST(Abi, ThePluginsStructs) {

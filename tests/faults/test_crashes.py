@@ -41,7 +41,7 @@ def test_a_fault_in_the_host(sandbox, caller, strace, fault, record_property):
     for name, number, line in calls:
         process = caller.start(*strace, f"--trace={name}", f"--inject={name}:{fault}:when={number}")
         stderr = check_aftermath(sandbox, caller, process, line)
-        if fault != "signal=KILL" and f'"{sandbox / "ops"}' in line and process.returncode != 0:
+        if fault != "signal=KILL" and str(sandbox / "ops") in line and process.returncode != 0:
             assert "cannot read" in stderr, (line, stderr)  # Nothing can stand in for the sources.
         elif fault != "signal=KILL" and str(sandbox.folder) in line:
             assert process.returncode == 0, (line, stderr)

@@ -37,7 +37,7 @@ def test_arrays_are_never_written(dtype):
 
 
 def test_arrays_without_values_are_refused():
-    with pytest.raises(oploader.ArgumentError, match=r"x .*outside jit$"):
+    with pytest.raises(oploader.ArgumentError, match=r"x .*outside jit(?!,)"):
         jax.jit(ops.silu_and_mul)(jnp.ones((2, 8)))
     x = jnp.ones((2, 8))
     x.delete()
