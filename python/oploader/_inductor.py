@@ -27,9 +27,9 @@ def key_caches_by(tag: str) -> None:
 
 @functools.cache
 def keep_offsets_of_views() -> None:
-    """Inductor rebuilds a written view from its base and its offset in the storage, which it loses in two ways."""
+    """Inductor rebuilds a written view from its base and its offset in the storage, which it loses in three ways."""
     from torch._inductor import lowering
-    from torch._inductor.fx_passes import post_grad
+    from torch._inductor.fx_passes import joint_graph, post_grad
     from torch._inductor.virtualized import V
 
     # Without a lowering, a symbolic offset becomes 0.
@@ -43,14 +43,28 @@ def keep_offsets_of_views() -> None:
         lowering.lowerings[offset] = lower_offset
 
     # A copy that is to be written is replaced by its original, though that starts at another offset.
-    has_same_meta = post_grad.same_meta
+    for operation, (is_needless, source) in post_grad.noop_registry.items():
+        if not getattr(operation, "is_view", False):
+            post_grad.noop_registry[operation] = _only_from_the_start(is_needless, source), source
 
-    def can_stand_in(first: torch.fx.Node, second: torch.fx.Node) -> bool:
-        return bool(has_same_meta(first, second)) and _are_equal(
-            *(n.meta["val"].storage_offset() for n in (first, second))
-        )
+    # So is `x * 1` or `x + 0`.
+    remove_no_ops = joint_graph.remove_no_ops
 
-    post_grad.same_meta = can_stand_in  # type: ignore[assignment]
+    def remove_unless_something_is_written(module: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> None:
+        if not any("auto_functionalized" in str(node.target) for node in module.graph.nodes):
+            remove_no_ops(module, *args, **kwargs)
+
+    joint_graph.remove_no_ops = remove_unless_something_is_written  # type: ignore[assignment]
+
+
+def _only_from_the_start(is_needless: Callable[..., Any], source: Any) -> Callable[..., bool]:
+    """`source` is the position of the tensor that is copied, or a function that picks it from the arguments."""
+
+    def condition(*args: Any, **kwargs: Any) -> bool:
+        original = source(args) if callable(source) else args[source]
+        return _are_equal(original.storage_offset(), 0) and bool(is_needless(*args, **kwargs))
+
+    return condition
 
 
 def _are_equal(first: Any, second: Any) -> bool:
@@ -69,6 +83,11 @@ _opaque_copy.register_fake(lambda tensor: tensor.new_empty(tensor.shape))
 
 def _is_misplaced(view: Any) -> bool:
     """Whether it is a view of a tensor that itself starts inside its storage. Inductor counts that offset twice."""
+    from torch._inductor import config
+
+    # The older way, which is torch 2.5's, copies a view out of a buffer that does not have all of it.
+    if not config.enable_auto_functionalized_v2:
+        return not _are_equal(view.storage_offset(), 0)
     base = getattr(view, "_inference_mode_base", None) if torch.is_inference_mode_enabled() else view._base
     return base is not None and not _are_equal(base.storage_offset(), 0)
 

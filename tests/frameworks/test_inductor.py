@@ -38,6 +38,7 @@ PROGRAMS = {
     "part of a copy of a slice": lambda x: written_copy(x[1:], lambda copy: copy[1, 1:]),
     "a copy of a column": lambda x: written_copy(x[:, 1], lambda copy: copy[1]),
     "a row plus nothing": lambda x: (lambda y: written(y, y[1]))(x[1] * 1 + 0),
+    "a column times one": lambda x: (lambda y: written(y, y))(x[:, 1] * 1.0),
     "a row that is read before": lambda x: (x[1] * 2, add(x[1]), x[1] * 2),
     "a row of a result": lambda x: (lambda y: written(y, y[2]))(x * 2),
 }

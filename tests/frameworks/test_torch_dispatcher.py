@@ -80,6 +80,9 @@ def test_errors_keep_their_classes(every_kind):
 
 
 def jit_trace(function):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("needs a torch that has jit.trace")
+
     def trace(x):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
