@@ -16,7 +16,7 @@ volatile std::sig_atomic_t interrupted = 0;
 std::string request_text(const Json& request) {
   Json given = Json::object();
   for (const auto& [name, value] : request.items()) {
-    if (value != "") given[name] = value;
+    if (!value.is_string() || !value.get<std::string>().empty()) given[name] = value;
     if (parse_json(json_text(value), OPL_ARGUMENT_ERROR) != value)
       fail(OPL_ARGUMENT_ERROR, json_text(value), " is not UTF-8; rename it, or name it through a link");
   }

@@ -21,7 +21,8 @@ struct Request {
     const JsonObject object(given, known, OPL_ARGUMENT_ERROR);
     for (const auto& member : given.items()) {
       for (const Json& item : member.value()) {
-        if (item == "") fail(OPL_ARGUMENT_ERROR, "the option ", member.key(), " is given, but is empty");
+        if (item.is_string() && item.get<std::string>().empty())
+          fail(OPL_ARGUMENT_ERROR, "the option ", member.key(), " is given, but is empty");
       }
     }
     return object;

@@ -19,7 +19,7 @@ std::optional<std::string> below(const std::string& folder, const std::string& p
 // A path that is missing stands for all the others below its first missing folder.
 std::string first_missing_part(const std::string& folder, const std::string& name,
                                std::map<std::string, bool>& known_folders) {
-  const std::string path = cat(folder, '/', name);
+  std::string path = cat(folder, '/', name);
   for (size_t end = folder.size(); end != std::string::npos; end = path.find('/', end + 1)) {
     const auto [known, is_new] = known_folders.try_emplace(path.substr(0, end + 1));
     if (is_new) known->second = is_folder(known->first);

@@ -92,7 +92,7 @@ struct SourceName {
   fs::path file;
   std::optional<std::string> code;
 
-  auto operator<=>(const SourceName&) const = default;
+  auto operator<=>(const SourceName&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // One function and how to launch it.

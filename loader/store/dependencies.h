@@ -26,7 +26,7 @@ struct Dependency {
   Use use() const;
   // What `content` would be now.
   std::string content_now(const std::vector<fs::path>& roots, Use use, StampList& stamps) const;
-  auto operator<=>(const Dependency&) const = default;
+  auto operator<=>(const Dependency&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 std::string encode_dependencies(std::vector<Dependency> dependencies);

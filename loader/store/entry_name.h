@@ -22,7 +22,7 @@ struct EntryName {
   static bool is_section(std::string_view name);
   std::string path() const;
 
-  auto operator<=>(const EntryName&) const = default;
+  auto operator<=>(const EntryName&) const = default;  // NOLINT(modernize-use-nullptr)
 
  private:
   static constexpr size_t kSectionLength = 2;

@@ -13,7 +13,7 @@ struct KernelReport {
   std::string target;
   std::string variant;
 
-  auto operator<=>(const KernelReport&) const = default;
+  auto operator<=>(const KernelReport&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct StatsReport {

@@ -97,7 +97,7 @@ std::string PrivateCopy::with_real_paths(std::string message) const {
   std::map<std::string, fs::path, std::greater<>> real_paths;
   for (size_t i = 0; i < roots_.size(); ++i) real_paths.emplace(roots_[i] + '/', walk_.search().roots[i] / "");
   for (const auto& [name, real] : real_paths)
-    message = replace_all(replace_all(std::move(message), "./" + name, name), name, real.native());
+    message = replace_all(replace_all(std::move(message), cat("./", name), name), name, real.native());
   return message;
 }
 

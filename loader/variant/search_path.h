@@ -10,7 +10,7 @@ struct Location {
   fs::path path;  // relative, and not normalised: behind a link, ".." is not what it seems
 
   Location operator/(const fs::path& name) const { return {root, path / name}; }
-  auto operator<=>(const Location&) const = default;
+  auto operator<=>(const Location&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Where a source is, and where its includes are looked for.

@@ -65,7 +65,7 @@ std::optional<std::string> Sources::read_binary(const fs::path& name) {
   if (!is_same_binary(first, stamp)) fail_as_changed(path);
   // An edit within one tick of the clock leaves the stamp as it was.
   const std::string content = digest(*bytes);
-  if (find_or_make(binary_digests_, name, [&] { return content; }) != content) fail_as_changed(path);
+  if (find_or_make(binary_digests_, name, [&] { return std::string(content); }) != content) fail_as_changed(path);
   return bytes;
 }
 

@@ -142,7 +142,7 @@ fs::path choose_host_compiler(Strings& command) {
   }
   if (named.empty()) named = environment("NVCC_CCBIN");
   if (named.empty()) return find_program("gcc");
-  const fs::path program = find_program(is_folder(named) ? named + "/gcc" : named);
+  fs::path program = find_program(is_folder(named) ? named + "/gcc" : named);
   if (program.empty()) fail(OPL_NOT_AVAILABLE, "nvcc's host compiler is set to '", named, "', which is not a program");
   if (!is_in_command) command.push_back(cat("-ccbin=", program));
   return program;
