@@ -136,7 +136,7 @@ void Call::read_tensor(size_t position) {
                   " is from " + framework_->package + "; convert one, as from_dlpack() does without a copy"};
   }
   const auto [versioned, described] = framework.kind == Framework::Kind::Torch
-                                          ? read_torch_tensor(object, tensors_[position])
+                                          ? read_torch_tensor(object, tensors_[position], may_have_tangent_)
                                           : TorchTensor{framework.kind == Framework::Kind::Paddle, false};
   if (versioned && (signature_.info->arguments[position].flags & OPL_ARGUMENT_WRITTEN) != 0)
     versioned_ |= uint64_t{1} << position;

@@ -49,6 +49,7 @@ class Call : Interpreter {
   size_t first_tensor_ = 0;
   uint64_t versioned_ = 0;  // a bit for each written tensor that has a version
   uint64_t allocated_ = 0;  // and for each new output
+  bool may_have_tangent_ = true;
   PyObject* stream_ = nullptr;
   bool owns_scratch_ = false;  // that no framework will keep until the stream has run the call
 

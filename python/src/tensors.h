@@ -28,7 +28,8 @@ class TensorReader {
   // The same for an object that this call has just had its framework make.
   void read_new(PyObject* object, PyObject* stream, OplTensor& tensor, int64_t* strides) {
     Framework& framework = framework_of(object);
-    if (framework.kind != Framework::Kind::Torch || !read_torch_tensor(object, tensor).described)
+    bool may_have_tangent = false;
+    if (framework.kind != Framework::Kind::Torch || !read_torch_tensor(object, tensor, may_have_tangent).described)
       read(framework, object, stream, tensor, strides);
   }
 

@@ -57,9 +57,10 @@ int32_t device_type_of(nb::handle tensor) {
       "requires grad, and ops have no gradients; call under torch.no_grad() or torch.inference_mode(), or detach it"};
 }
 
-void refuse_tangent(PyObject* tensor) {
+void refuse_tangent(PyObject* tensor, bool& may_have_tangent) {
   static PyObject* const no_level = PyLong_FromLong(-1);  // Small integers are shared.
-  if (forward_level.get() == no_level) return;
+  may_have_tangent = forward_level.get() != no_level;
+  if (!may_have_tangent) return;
   if (!torch().attr("autograd").attr("forward_ad").attr("unpack_dual")(nb::handle(tensor))[1].is_none())
     throw Refusal{"has a tangent, and ops have no derivatives; pass unpack_dual(x).primal"};
 }
@@ -94,7 +95,6 @@ void refuse_tangent(PyObject* tensor) {
   }
   if (library) vetted.push_back({library->dispatch_keys(tensor.ptr()), versioned, device_type_of(tensor)});
   if (nb::cast<bool>(tensor.attr("requires_grad")) && nb::cast<bool>(torch().attr("is_grad_enabled")())) refuse_grad();
-  refuse_tangent(tensor.ptr());
   return versioned;
 }
 
@@ -107,17 +107,19 @@ bool is_being_recorded() {
          (proxies && !proxies.attr("get_proxy_mode")().is_none());
 }
 
-TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor) {
+TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor, bool& may_have_tangent) {
   for (const VettedKeys& known : vetted) {
     if (known.keys != library->dispatch_keys(object)) continue;
     if (library->is_known_to_autograd(object)) {
       if (library->needs_grad(object)) refuse_grad();
-      refuse_tangent(object);
+      if (may_have_tangent) refuse_tangent(object, may_have_tangent);
     }
     return {known.versioned, known.device_type != 0 && library->describe(object, known.device_type, tensor)};
   }
   const bool versioned = check_through_python(object);
-  return library ? read_torch_tensor(object, tensor) : TorchTensor{versioned, false};
+  if (library) return read_torch_tensor(object, tensor, may_have_tangent);
+  refuse_tangent(object, may_have_tangent);
+  return {versioned, false};
 }
 
 nb::object new_torch_tensor(PyObject* like, OplTensor& tensor) {

@@ -23,7 +23,8 @@ struct TorchTensor {
 
 // Refuses a tensor whose memory does not hold its values, or that autograd would expect to follow. Describes it in a
 // fraction of the time that the exchange table takes.
-TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor);
+// `may_have_tangent` turns false if no tensor can have one now, which spares the call's others the question.
+TorchTensor read_torch_tensor(PyObject* object, OplTensor& tensor, bool& may_have_tangent);
 
 // Makes a tensor of this description on the current stream, and sets its data. That takes a fifth of the time of
 // like.new_empty(). Null if that must be called instead.
