@@ -43,7 +43,7 @@ def test_a_fault_in_the_host(sandbox, caller, strace, fault, record_property):
         stderr = check_aftermath(sandbox, caller, process, line)
         if fault != "signal=KILL" and str(sandbox / "ops") in line and process.returncode != 0:
             assert "cannot read" in stderr, (line, stderr)  # Nothing can stand in for the sources.
-        elif fault != "signal=KILL" and str(sandbox.folder) in line:
+        elif fault != "signal=KILL" and str(sandbox.folder) in re.sub(r'AT_FDCWD<[^>]*>, "/', "/", line):
             assert process.returncode == 0, (line, stderr)
             assert stderr.count("\n") <= 1, (line, stderr)
     caller.check()
