@@ -38,9 +38,11 @@ def test_a_fault_in_the_host(sandbox, caller, strace, fault, record_property):
     calls = calls_made(sandbox, str(sandbox.cache))
     shutil.rmtree(sandbox.cache)
     assert len(calls) > 80
-    for name, number, line in calls:
-        process = caller.start(*strace, f"--trace={name}", f"--inject={name}:{fault}:when={number}")
-        stderr = check_aftermath(sandbox, caller, process, line)
+    for name, number, planned in calls:
+        process = caller.start(*strace, "-y", f"--trace={name}", f"--inject={name}:{fault}:when={number}")
+        stderr = check_aftermath(sandbox, caller, process, planned)
+        # The count of reads from a pipe varies, so the fault may have hit a neighbour.
+        line = next((line for line in (sandbox / "trace").read_text().splitlines() if "(INJECTED)" in line), "")
         if fault != "signal=KILL" and str(sandbox / "ops") in line and process.returncode != 0:
             assert "cannot read" in stderr, (line, stderr)  # Nothing can stand in for the sources.
         elif fault != "signal=KILL" and str(sandbox.folder) in re.sub(r'AT_FDCWD<[^>]*>, "/', "/", line):
